@@ -1,0 +1,99 @@
+package storage
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"path"
+	"strings"
+)
+
+// A Path is a name on a file system. Its methods are those of FS.
+type Path struct {
+	FS   FS
+	Name string
+}
+
+// String returns the path as users write it.
+func (p Path) String() string { return p.FS.URL(p.Name) }
+
+// Join returns the path of something below p.
+func (p Path) Join(elem ...string) Path {
+	return Path{p.FS, path.Join(p.Name, path.Join(elem...))}
+}
+
+// Parent returns the directory that holds p.
+func (p Path) Parent() Path { return Path{p.FS, path.Dir(p.Name)} }
+
+// Base returns the last element of p.
+func (p Path) Base() string { return path.Base(p.Name) }
+
+// Contains reports whether q is p or lies below it.
+func (p Path) Contains(q Path) bool {
+	return strings.HasPrefix(q.String()+"/", strings.TrimSuffix(p.String(), "/")+"/")
+}
+
+// Open opens the file for reading.
+func (p Path) Open(ctx context.Context) (File, error) { return p.FS.Open(ctx, p.Name) }
+
+// Create begins the file, which must not exist.
+func (p Path) Create(ctx context.Context) (Writer, error) { return p.FS.Create(ctx, p.Name) }
+
+// Stat describes the file or directory.
+func (p Path) Stat(ctx context.Context) (Entry, error) { return p.FS.Stat(ctx, p.Name) }
+
+// Remove deletes the file, or the directory with all that it holds.
+func (p Path) Remove(ctx context.Context) error { return p.FS.Remove(ctx, p.Name) }
+
+// Free returns how many more bytes fit under p.
+func (p Path) Free(ctx context.Context) (int64, error) { return p.FS.Free(ctx, p.Name) }
+
+// List returns what the directory holds, sorted by name; nothing if it is absent.
+func (p Path) List(ctx context.Context) ([]Entry, error) {
+	entries, err := p.FS.List(ctx, p.Name)
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil, nil
+	}
+	return entries, err
+}
+
+// Exists reports whether there is a file or directory at p.
+func (p Path) Exists(ctx context.Context) (bool, error) {
+	_, err := p.Stat(ctx)
+	if errors.Is(err, fs.ErrNotExist) {
+		return false, nil
+	}
+	return err == nil, err
+}
+
+// ReadFile returns the whole file, and refuses one of more than limit bytes.
+func (p Path) ReadFile(ctx context.Context, limit int64) ([]byte, error) {
+	f, err := p.Open(ctx)
+	if err != nil {
+		return nil, err
+	}
+	defer f.Close()
+	if f.Size() > limit {
+		return nil, fmt.Errorf("%s has %d bytes, above the limit of %d for such a file", p, f.Size(), limit)
+	}
+	data := make([]byte, f.Size())
+	if _, err := io.ReadFull(io.NewSectionReader(f, 0, f.Size()), data); err != nil {
+		return nil, fmt.Errorf("read %s: %w", p, err)
+	}
+	return data, nil
+}
+
+// WriteFile creates the file, which must not exist, and commits it.
+func (p Path) WriteFile(ctx context.Context, data []byte) error {
+	w, err := p.Create(ctx)
+	if err != nil {
+		return err
+	}
+	defer w.Abort()
+	if _, err := w.Write(data); err != nil {
+		return err
+	}
+	return w.Commit()
+}
