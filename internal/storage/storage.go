@@ -30,6 +30,10 @@ type FS interface {
 	// Remove deletes a file, or a directory with all that it holds. An absent
 	// name is no error.
 	Remove(ctx context.Context, name string) error
+	// Rename gives a file or directory, in one step, a name that must not exist,
+	// in a directory that does. An object store cannot, and says so with
+	// errors.ErrUnsupported.
+	Rename(ctx context.Context, from, to string) error
 	// Free returns how many more bytes fit under name, which need not exist yet,
 	// or math.MaxInt64 if the file system states no limit.
 	Free(ctx context.Context, name string) (int64, error)

@@ -1,0 +1,128 @@
+package storage
+
+import (
+	"errors"
+	"io"
+	"path/filepath"
+	"regexp"
+	"strings"
+	"sync"
+
+	"github.com/hshift/hshift/internal/fault"
+)
+
+// Config says how a Client reaches its file systems. The zero value works.
+type Config struct {
+	// ConfDir holds the cluster's core-site.xml and hdfs-site.xml. If it is
+	// empty, HADOOP_CONF_DIR and HBASE_CONF_DIR are read.
+	ConfDir string
+	// Bandwidth caps the bytes read per second, and separately the bytes written,
+	// over all of the Client's file systems. Zero is no cap.
+	Bandwidth int64
+	// Wrap, if set, is applied to every file system.
+	Wrap func(FS) FS
+}
+
+// A Client turns locations into Paths, and owns the connections behind them.
+// It is safe for concurrent use.
+type Client struct {
+	config Config
+	shared *shared
+}
+
+// shared is what a Client has in common with those derived from it.
+type shared struct {
+	limit *limiter
+
+	mu      sync.Mutex
+	systems map[systemKey]FS
+	closers []io.Closer
+}
+
+type systemKey struct{ confDir, scheme, authority string }
+
+// NewClient returns a Client. It reads and dials nothing until it has to.
+func NewClient(config Config) *Client {
+	return &Client{config, &shared{limit: newLimiter(config.Bandwidth), systems: map[systemKey]FS{}}}
+}
+
+// WithConfDir returns a Client for a second cluster. The two have one bandwidth
+// cap between them, and closing either closes both.
+func (c *Client) WithConfDir(dir string) *Client {
+	derived := *c
+	derived.config.ConfDir = dir
+	return &derived
+}
+
+// Close ends the Client's connections. Its Paths must not be used afterwards.
+func (c *Client) Close() error {
+	c.shared.mu.Lock()
+	defer c.shared.mu.Unlock()
+	var errs []error
+	for _, closer := range c.shared.closers {
+		errs = append(errs, closer.Close())
+	}
+	c.shared.closers = nil
+	return errors.Join(errs...)
+}
+
+// A scheme has two letters or more, which tells it from a Windows drive.
+var locationPattern = regexp.MustCompile(`(?s)^([A-Za-z][A-Za-z0-9+.-]+):(?://([^/]*)|(/))(.*)$`)
+
+// Path reads a location: a local path, or a file, hdfs, s3 or s3a URL. As in
+// Hadoop, the path of a URL is taken as it stands, without percent-decoding.
+func (c *Client) Path(location string) (Path, error) {
+	if location == "" {
+		return Path{}, fault.Newf(fault.ErrUsage, "a location is empty; give a path or a URL")
+	}
+	m := locationPattern.FindStringSubmatch(location)
+	if m == nil {
+		return c.local(location)
+	}
+	scheme, authority, name := strings.ToLower(m[1]), m[2], "/"+strings.TrimPrefix(m[3]+m[4], "/")
+	switch scheme {
+	case "file":
+		if authority != "" && !strings.EqualFold(authority, "localhost") {
+			return Path{}, fault.Newf(fault.ErrUsage, "a file URL cannot name a host; write file:///PATH, with three slashes")
+		}
+		if filepath.VolumeName(name[1:]) != "" {
+			name = name[1:]
+		}
+		return c.local(name)
+	}
+	return Path{}, fault.Newf(fault.ErrUsage, "cannot reach files at %s:// locations; give a local path, or a file://, hdfs:// or s3:// URL", scheme)
+}
+
+func (c *Client) local(name string) (Path, error) {
+	p, err := Local(name)
+	if err != nil {
+		return Path{}, err
+	}
+	p.FS, err = c.system(systemKey{scheme: "file", authority: p.FS.URL("")}, func() (FS, error) { return p.FS, nil })
+	return p, err
+}
+
+// system returns the one wrapped file system for key, making it at first use.
+func (c *Client) system(key systemKey, open func() (FS, error)) (FS, error) {
+	s := c.shared
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if fsys := s.systems[key]; fsys != nil {
+		return fsys, nil
+	}
+	fsys, err := open()
+	if err != nil {
+		return nil, err
+	}
+	if closer, ok := fsys.(io.Closer); ok {
+		s.closers = append(s.closers, closer)
+	}
+	if s.limit != nil {
+		fsys = limitedFS{fsys, s.limit}
+	}
+	if c.config.Wrap != nil {
+		fsys = c.config.Wrap(fsys)
+	}
+	s.systems[key] = fsys
+	return fsys, nil
+}

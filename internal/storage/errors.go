@@ -1,0 +1,22 @@
+package storage
+
+import (
+	"errors"
+	"io/fs"
+)
+
+var (
+	errIsDir    = errors.New("is a directory")
+	errNegative = errors.New("negative offset")
+)
+
+// pathError names the file that err is about, unless err is nil.
+func pathError(op string, fsys FS, name string, err error) error {
+	if err == nil {
+		return nil
+	}
+	if inner, ok := errors.AsType[*fs.PathError](err); ok {
+		err = inner.Err
+	}
+	return &fs.PathError{Op: op, Path: fsys.URL(name), Err: err}
+}

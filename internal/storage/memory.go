@@ -1,0 +1,232 @@
+package storage
+
+import (
+	"cmp"
+	"context"
+	"io"
+	"io/fs"
+	"maps"
+	"math"
+	"path"
+	"slices"
+	"sort"
+	"strings"
+	"sync"
+)
+
+// maxSpare bounds the unused room at the end of a file in memory.
+const maxSpare = 1 << 20
+
+// NewMemory returns an empty file system that lives in this process. A file
+// takes about its size, is copied once, and appears when it is committed.
+// Removing it frees its memory once no reader has it open.
+func NewMemory() FS { return &memoryFS{files: map[string]*memoryData{}} }
+
+type memoryFS struct {
+	mu    sync.Mutex
+	files map[string]*memoryData
+}
+
+type memoryData struct {
+	chunks []memoryChunk
+	size   int64
+}
+
+type memoryChunk struct {
+	start int64
+	data  []byte
+}
+
+func (m *memoryFS) URL(name string) string { return "memory://" + name }
+
+// locked runs do under the lock, and names the file in its error.
+func (m *memoryFS) locked(ctx context.Context, op, name string, do func() error) error {
+	err := ctx.Err()
+	if err == nil {
+		m.mu.Lock()
+		defer m.mu.Unlock()
+		err = do()
+	}
+	return pathError(op, m, name, err)
+}
+
+// under returns the files at or below name, by what follows name in their own.
+func (m *memoryFS) under(name string) map[string]*memoryData {
+	if data := m.files[name]; data != nil {
+		return map[string]*memoryData{"": data}
+	}
+	found := map[string]*memoryData{}
+	prefix := strings.TrimSuffix(name, "/") + "/"
+	for full, data := range m.files {
+		if strings.HasPrefix(full, prefix) {
+			found[full[len(prefix)-1:]] = data
+		}
+	}
+	return found
+}
+
+func (m *memoryFS) Open(ctx context.Context, name string) (f File, err error) {
+	err = m.locked(ctx, "open", name, func() error {
+		if data := m.files[name]; data != nil {
+			f = &memoryFile{ctx, Path{m, name}, data}
+			return nil
+		} else if len(m.under(name)) > 0 {
+			return errIsDir
+		}
+		return fs.ErrNotExist
+	})
+	return f, err
+}
+
+func (m *memoryFS) Create(ctx context.Context, name string) (w Writer, err error) {
+	err = m.locked(ctx, "create", name, func() error {
+		if m.files[name] != nil {
+			return fs.ErrExist
+		}
+		w = &memoryWriter{ctx, m, name, &memoryData{}}
+		return nil
+	})
+	return w, err
+}
+
+func (m *memoryFS) Stat(ctx context.Context, name string) (e Entry, err error) {
+	err = m.locked(ctx, "stat", name, func() error {
+		if data := m.files[name]; data != nil {
+			e = Entry{Name: path.Base(name), Size: data.size}
+		} else if name == "/" || len(m.under(name)) > 0 {
+			e = Entry{Name: path.Base(name), IsDir: true}
+		} else {
+			return fs.ErrNotExist
+		}
+		return nil
+	})
+	return e, err
+}
+
+func (m *memoryFS) List(ctx context.Context, dir string) ([]Entry, error) {
+	entries := map[string]Entry{}
+	err := m.locked(ctx, "list", dir, func() error {
+		found := m.under(dir)
+		if len(found) == 0 || found[""] != nil {
+			return fs.ErrNotExist
+		}
+		for rest, data := range found {
+			if name, _, deeper := strings.Cut(rest[1:], "/"); deeper {
+				entries[name] = Entry{Name: name, IsDir: true}
+			} else {
+				entries[name] = Entry{Name: name, Size: data.size}
+			}
+		}
+		return nil
+	})
+	return slices.SortedFunc(maps.Values(entries), byName), err
+}
+
+func byName(a, b Entry) int { return cmp.Compare(a.Name, b.Name) }
+
+func (m *memoryFS) Remove(ctx context.Context, name string) error {
+	return m.locked(ctx, "remove", name, func() error {
+		for rest := range m.under(name) {
+			delete(m.files, path.Join(name, rest))
+		}
+		return nil
+	})
+}
+
+func (m *memoryFS) Rename(ctx context.Context, from, to string) error {
+	return m.locked(ctx, "rename", from, func() error {
+		moved := m.under(from)
+		if len(moved) == 0 {
+			return fs.ErrNotExist
+		} else if len(m.under(to)) > 0 {
+			return fs.ErrExist
+		}
+		for rest, data := range moved {
+			delete(m.files, from+rest)
+			m.files[to+rest] = data
+		}
+		return nil
+	})
+}
+
+func (m *memoryFS) Free(context.Context, string) (int64, error) { return math.MaxInt64, nil }
+
+type memoryFile struct {
+	ctx  context.Context
+	path Path
+	data *memoryData
+}
+
+func (f *memoryFile) Size() int64  { return f.data.size }
+func (f *memoryFile) Close() error { return nil }
+
+func (f *memoryFile) ReadAt(p []byte, off int64) (int, error) {
+	if err := checkRead(f.ctx, off); err != nil {
+		return 0, pathError("read", f.path.FS, f.path.Name, err)
+	}
+	chunks := f.data.chunks
+	i := sort.Search(len(chunks), func(i int) bool { return chunks[i].start+int64(len(chunks[i].data)) > off })
+	n := 0
+	for ; n < len(p); i++ {
+		if i == len(chunks) {
+			return n, io.EOF
+		}
+		n += copy(p[n:], chunks[i].data[off+int64(n)-chunks[i].start:])
+	}
+	return n, nil
+}
+
+func checkRead(ctx context.Context, off int64) error {
+	if off < 0 {
+		return errNegative
+	}
+	return ctx.Err()
+}
+
+type memoryWriter struct {
+	ctx  context.Context
+	fs   *memoryFS
+	name string
+	data *memoryData // nil once ended
+}
+
+func (w *memoryWriter) usable() error {
+	if w.data == nil {
+		return fs.ErrClosed
+	}
+	return w.ctx.Err()
+}
+
+func (w *memoryWriter) Write(p []byte) (int, error) {
+	if err := w.usable(); err != nil {
+		return 0, pathError("write", w.fs, w.name, err)
+	}
+	d, rest := w.data, p
+	if len(d.chunks) > 0 {
+		last := &d.chunks[len(d.chunks)-1].data
+		n := min(len(rest), cap(*last)-len(*last))
+		*last, rest = append(*last, rest[:n]...), rest[n:]
+		d.size += int64(n)
+	}
+	if len(rest) > 0 {
+		// Chunks grow with the file, so that small writes do not make many.
+		room := max(len(rest), int(min(d.size/8, maxSpare)))
+		d.chunks = append(d.chunks, memoryChunk{d.size, append(slices.Grow([]byte(nil), room), rest...)})
+		d.size += int64(len(rest))
+	}
+	return len(p), nil
+}
+
+func (w *memoryWriter) Commit() error {
+	return w.fs.locked(w.ctx, "commit", w.name, func() error {
+		if err := w.usable(); err != nil {
+			return err
+		} else if w.fs.files[w.name] != nil {
+			return fs.ErrExist
+		}
+		w.fs.files[w.name], w.data = w.data, nil
+		return nil
+	})
+}
+
+func (w *memoryWriter) Abort() { w.data = nil }
