@@ -1,0 +1,193 @@
+package snapshot
+
+import (
+	"bytes"
+	"cmp"
+	"crypto/md5"
+	"encoding/binary"
+	"encoding/hex"
+	"errors"
+	"fmt"
+	"slices"
+
+	"github.com/hshift/hshift/cell"
+)
+
+// A RegionInfo identifies a region, which holds the rows from Start up to but
+// not including End. An empty key is unbounded.
+type RegionInfo struct {
+	Table      TableName
+	ID         int64 // by convention its time of creation, in milliseconds
+	Start, End []byte
+	Offline    bool
+	Split      bool // it is a parent, and its daughters hold its rows
+	Replica    int
+}
+
+// A Region is a region with its files.
+type Region struct {
+	RegionInfo
+	Stores []Store
+}
+
+// A Store is the files of one family in one region.
+type Store struct {
+	Family string
+	Files  []StoreFile
+}
+
+// A StoreFile is an HFile, a link to one, or a reference to half of either.
+type StoreFile struct {
+	Name      string
+	Size      int64      // of the whole HFile; 0 if not recorded
+	Reference *Reference // nil unless Name is that of a reference
+}
+
+// A Reference selects half of a file.
+type Reference struct {
+	Row []byte
+	Top bool // the rows from Row on; else those below it
+}
+
+// MOBRegion returns the pseudo-region under which a table's MOB files lie.
+func MOBRegion(table TableName) RegionInfo {
+	return RegionInfo{Table: table, Start: []byte(".mob")}
+}
+
+// IsMOB reports whether r is its table's MOBRegion.
+func (r RegionInfo) IsMOB() bool { return r.ID == 0 && string(r.Start) == ".mob" }
+
+// Serves reports whether the region's files are part of the table's rows, as
+// those of a split parent, a replica and the MOB region are not.
+func (r RegionInfo) Serves() bool { return !r.Split && r.Replica == 0 && !r.IsMOB() }
+
+// EncodedName returns the name of the region's directory.
+func (r RegionInfo) EncodedName() string {
+	name := fmt.Appendf(nil, "%s,%s,%d", r.Table, r.Start, r.ID)
+	if r.Replica > 0 {
+		name = fmt.Appendf(name, "_%04X", r.Replica)
+	}
+	sum := md5.Sum(name)
+	return hex.EncodeToString(sum[:])
+}
+
+// String names the region and its rows, for messages.
+func (r RegionInfo) String() string {
+	return fmt.Sprintf(`%s ["%s", "%s")`, r.EncodedName(), cell.Escape(r.Start), cell.Escape(r.End))
+}
+
+// endsAfter reports whether row lies below the region's end.
+func (r RegionInfo) endsAfter(row []byte) bool {
+	return len(r.End) == 0 || bytes.Compare(row, r.End) < 0
+}
+
+// Tile returns the regions that serve, in row order. It names the first gap or
+// overlap unless every row lies in exactly one of them.
+func Tile(regions []Region) ([]Region, error) {
+	regions = slices.DeleteFunc(slices.Clone(regions), func(r Region) bool { return !r.Serves() })
+	if len(regions) == 0 {
+		return nil, corrupt("the table has no region")
+	}
+	slices.SortFunc(regions, compareRegions)
+	if first := regions[0]; len(first.Start) > 0 {
+		return nil, corrupt("there is a gap before the first region, %s", first)
+	}
+	for i := 1; i < len(regions); i++ {
+		switch a, b := regions[i-1], regions[i]; {
+		case !b.endsAfter(b.Start):
+			return nil, corrupt("region %s does not end after its start", b)
+		case a.endsAfter(b.Start):
+			return nil, corrupt("regions %s and %s overlap", a, b)
+		case !bytes.Equal(a.End, b.Start):
+			return nil, corrupt("there is a gap between regions %s and %s", a, b)
+		}
+	}
+	if last := regions[len(regions)-1]; len(last.End) > 0 {
+		return nil, corrupt("there is a gap after the last region, %s", last)
+	}
+	return regions, nil
+}
+
+func compareRegions(a, b Region) int {
+	return cmp.Or(bytes.Compare(a.Start, b.Start), cmp.Compare(a.ID, b.ID))
+}
+
+func parseRegionInfo(m message) RegionInfo {
+	m.require(1, "a region's id")
+	return RegionInfo{
+		ID:      m.int(1),
+		Table:   parseTableName(m.child(2)),
+		Start:   m.bytes(3),
+		End:     m.bytes(4),
+		Offline: m.int(5) != 0,
+		Split:   m.int(6) != 0,
+		Replica: int(int32(m.int(7))),
+	}
+}
+
+func (r RegionInfo) marshal() []byte {
+	return builder{}.int(1, r.ID).bytes(2, r.Table.marshal()).bytes(3, r.Start).bytes(4, r.End).
+		bool(5, r.Offline).bool(6, r.Split).int(7, int64(r.Replica))
+}
+
+func parseRegion(m message) Region {
+	return Region{parseRegionInfo(m.child(2)), children(m, 3, parseStore)}
+}
+
+func (r Region) marshal() []byte {
+	b := builder{}.bytes(2, r.RegionInfo.marshal())
+	for _, store := range r.Stores {
+		files := builder{}.string(1, store.Family)
+		for _, f := range store.Files {
+			files = files.bytes(2, f.marshal())
+		}
+		b = b.bytes(3, files)
+	}
+	return b
+}
+
+func parseStore(m message) Store {
+	store := Store{m.string(1), children(m, 2, parseStoreFile)}
+	m.check(CheckFamilyName(store.Family))
+	return store
+}
+
+func parseStoreFile(m message) StoreFile {
+	m.require(1, "a file's name")
+	f := StoreFile{Name: m.string(1), Size: m.int(3)}
+	if m.has(2) {
+		f.Reference = parseReference(m.child(2))
+	}
+	return f
+}
+
+func (f StoreFile) marshal() []byte {
+	b := builder{}.string(1, f.Name)
+	if f.Reference != nil {
+		b = b.bytes(2, f.Reference.marshal())
+	}
+	if f.Size > 0 {
+		b = b.int(3, f.Size)
+	}
+	return b
+}
+
+// splitKeyTail follows the row in a reference's key: no family, no qualifier,
+// the latest timestamp and the type that sorts first.
+const splitKeyTail = "\x00\x7F\xFF\xFF\xFF\xFF\xFF\xFF\xFF\xFF"
+
+func parseReference(m message) *Reference {
+	m.require(2, "a reference's half")
+	key, half := m.bytes(1), m.int(2)
+	rowLength := len(key) - 2 - len(splitKeyTail)
+	if rowLength < 0 || rowLength != int(binary.BigEndian.Uint16(key)) || half&^1 != 0 {
+		m.check(errors.New("a reference does not name a row and a half"))
+		return nil
+	}
+	return &Reference{Row: key[2 : 2+rowLength], Top: half == 0}
+}
+
+func (r *Reference) marshal() []byte {
+	key := binary.BigEndian.AppendUint16(nil, uint16(len(r.Row)))
+	return builder{}.bytes(1, slices.Concat(key, r.Row, []byte(splitKeyTail))).bool(2, !r.Top)
+}

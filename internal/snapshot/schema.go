@@ -1,0 +1,125 @@
+package snapshot
+
+import (
+	"context"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"google.golang.org/protobuf/encoding/protowire"
+
+	"github.com/hshift/hshift/internal/storage"
+)
+
+// A Schema describes a table. Keys and values of its maps may be binary, so
+// store it with Marshal, never as JSON.
+type Schema struct {
+	Name          TableName
+	Attributes    map[string]string
+	Configuration map[string]string
+	Families      []Family // sorted by name
+}
+
+// A Family describes a column family. Its name and maps may be binary.
+type Family struct {
+	Name          string
+	Attributes    map[string]string
+	Configuration map[string]string
+}
+
+// Family returns the family of that name, or nil.
+func (s *Schema) Family(name string) *Family {
+	i := slices.IndexFunc(s.Families, func(f Family) bool { return f.Name == name })
+	if i < 0 {
+		return nil
+	}
+	return &s.Families[i]
+}
+
+// Clone returns a copy that shares nothing with s. None of its maps is nil.
+func (s *Schema) Clone() *Schema {
+	clone := func(m map[string]string) map[string]string { return maps.Collect(maps.All(m)) }
+	c := &Schema{s.Name, clone(s.Attributes), clone(s.Configuration), nil}
+	for _, f := range s.Families {
+		c.Families = append(c.Families, Family{f.Name, clone(f.Attributes), clone(f.Configuration)})
+	}
+	return c
+}
+
+// Check refuses a schema with which HBase would not create a table.
+func (s *Schema) Check() error {
+	if err := s.Name.check(); err != nil {
+		return fmt.Errorf("bad table name %q: %w", s.Name, err)
+	}
+	if len(s.Families) == 0 {
+		return fmt.Errorf("table %s has no column family", s.Name)
+	}
+	for i, f := range s.Families {
+		if s.Family(f.Name) != &s.Families[i] {
+			return fmt.Errorf("table %s has family %s twice", s.Name, f)
+		}
+		if err := f.check(); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// Marshal returns HBase's TableSchema message. Equal schemas give equal bytes.
+func (s *Schema) Marshal() []byte {
+	b := builder{}.bytes(1, s.Name.marshal()).pairs(2, s.Attributes)
+	for _, f := range slices.SortedFunc(slices.Values(s.Families), compareFamilies) {
+		b = b.bytes(3, builder{}.string(1, f.Name).pairs(2, f.Attributes).pairs(3, f.Configuration))
+	}
+	return b.pairs(4, s.Configuration)
+}
+
+// MarshalFile returns the schema as HBase keeps it in a file: PBUF and the message.
+func (s *Schema) MarshalFile() []byte {
+	return append([]byte(magic), s.Marshal()...)
+}
+
+// UnmarshalSchema is the inverse of Marshal. None of the result's maps is nil.
+func UnmarshalSchema(data []byte) (*Schema, error) {
+	return decode(data, parseSchema)
+}
+
+// ReadSchema reads a file that holds what MarshalFile returns.
+func ReadSchema(ctx context.Context, p storage.Path) (*Schema, error) {
+	return readFile(ctx, p, func(data []byte) (*Schema, error) { return decodeMagic(data, parseSchema) })
+}
+
+func parseSchema(m message) *Schema {
+	s := &Schema{parseTableName(m.child(1)), m.pairs(2), m.pairs(4), children(m, 3, parseFamily)}
+	slices.SortFunc(s.Families, compareFamilies)
+	for i := 1; i < len(s.Families); i++ {
+		if s.Families[i].Name == s.Families[i-1].Name {
+			m.check(fmt.Errorf("family %s is there twice", s.Families[i]))
+		}
+	}
+	return s
+}
+
+func parseFamily(m message) Family {
+	m.require(1, "a family's name")
+	return Family{m.string(1), m.pairs(2), m.pairs(3)}
+}
+
+func compareFamilies(a, b Family) int { return strings.Compare(a.Name, b.Name) }
+
+func (m message) pairs(number protowire.Number) map[string]string {
+	pairs := map[string]string{}
+	for f := range m.repeated(number, protowire.BytesType) {
+		pair := message{f.bytes, m.err}
+		pairs[pair.string(1)] = pair.string(2)
+	}
+	return pairs
+}
+
+func (b builder) pairs(number protowire.Number, pairs map[string]string) builder {
+	for _, key := range slices.Sorted(maps.Keys(pairs)) {
+		b = b.bytes(number, builder{}.string(1, key).string(2, pairs[key]))
+	}
+	return b
+}
