@@ -1,0 +1,189 @@
+package sorter
+
+import (
+	"bytes"
+	"context"
+	"encoding/binary"
+	"fmt"
+	"io"
+	"slices"
+	"sort"
+
+	"github.com/klauspost/compress/s2"
+
+	"github.com/hshift/hshift/internal/fault"
+	"github.com/hshift/hshift/internal/storage"
+)
+
+// A Run is a file that a RunWriter wrote, with the Stats that it returned.
+type Run struct {
+	Path storage.Path
+	Stats
+}
+
+// A cursor reads the records of one run forwards.
+type cursor struct {
+	run     Run
+	file    storage.File
+	marks   []mark
+	dataEnd int64
+
+	record  Record
+	encoded []byte // the current record as stored
+	before  int64  // the weight of all records before the current one
+	done    bool
+
+	stop     []byte
+	next     int64  // offset of the next block
+	end      int64  // no block from here on is needed
+	records  []byte // what is left of the current block
+	window   []byte // file bytes from windowAt on
+	windowAt int64
+	raw      []byte // the current block, if it was compressed
+}
+
+// open reads the run's index. It keeps the buffers of an earlier use.
+func (c *cursor) open(ctx context.Context, run Run) (err error) {
+	*c = cursor{run: run, window: c.window[:0], raw: c.raw}
+	if c.file, err = run.Path.Open(ctx); err != nil {
+		return err
+	}
+	if c.file.Size() != run.Size || run.Size < int64(footerSize) {
+		return c.damaged(0, fmt.Sprintf("it has %d bytes, not %d", c.file.Size(), run.Size))
+	}
+	c.end = run.Size
+	footerAt := run.Size - int64(footerSize)
+	footer, err := c.read(footerAt, footerSize)
+	if err != nil {
+		return err
+	}
+	if string(footer[8:footerSize-1]) != runMagic || footer[footerSize-1] != runVersion {
+		return c.damaged(footerAt, "no footer of a known version")
+	}
+	c.dataEnd = int64(binary.BigEndian.Uint64(footer))
+	c.next, c.end = c.dataEnd, footerAt
+	if err := c.readBlock(); err != nil {
+		return err
+	}
+	if c.next != footerAt {
+		return c.damaged(footerAt, "the footer does not point at the index")
+	}
+	return c.parseIndex(slices.Clone(c.records))
+}
+
+func (c *cursor) parseIndex(index []byte) error {
+	var r Record
+	for len(index) > 0 {
+		n := r.decode(index)
+		if n == 0 || len(r.Body) != 8 {
+			return c.damaged(c.dataEnd, "the index is cut short")
+		}
+		c.marks = append(c.marks, mark{r.Key, int64(binary.BigEndian.Uint64(r.Body)), r.Weight})
+		index = index[n:]
+	}
+	return nil
+}
+
+// firstMarkFrom returns the index of the first mark at or after key.
+func (c *cursor) firstMarkFrom(key []byte) int {
+	return sort.Search(len(c.marks), func(i int) bool { return bytes.Compare(c.marks[i].key, key) >= 0 })
+}
+
+// seek moves to the first record at or after start. An empty stop is no bound.
+func (c *cursor) seek(start, stop []byte) error {
+	c.record, c.records, c.done = Record{}, nil, false
+	c.next, c.before, c.end, c.stop = 0, 0, c.dataEnd, nil
+	// Records with the key start may begin before the mark that has that key.
+	if i := c.firstMarkFrom(start); i > 0 {
+		c.next, c.before = c.marks[i-1].offset, c.marks[i-1].before
+	}
+	if i := c.firstMarkFrom(stop); len(stop) > 0 && i < len(c.marks) {
+		c.end = c.marks[i].offset
+	}
+	if len(stop) > 0 {
+		c.stop = stop
+	}
+	for {
+		if err := c.advance(); err != nil || c.done || bytes.Compare(c.record.Key, start) >= 0 {
+			return err
+		}
+	}
+}
+
+func (c *cursor) advance() error {
+	c.before += c.record.Weight
+	if len(c.records) == 0 {
+		if c.next >= c.end {
+			c.record, c.done = Record{}, true
+			return nil
+		}
+		if err := c.readBlock(); err != nil {
+			return err
+		}
+	}
+	n := c.record.decode(c.records)
+	if n == 0 {
+		return c.damaged(c.next, "the block before ends inside a record")
+	}
+	c.encoded, c.records = c.records[:n], c.records[n:]
+	c.done = c.stop != nil && bytes.Compare(c.record.Key, c.stop) >= 0
+	return nil
+}
+
+func (c *cursor) readBlock() error {
+	at := c.next
+	header, err := c.read(at, blockHeaderSize)
+	if err != nil {
+		return err
+	}
+	stored, raw := int64(binary.BigEndian.Uint32(header[4:])), int64(binary.BigEndian.Uint32(header[8:]))
+	if stored > raw || raw > max(c.run.LargestBlock, 2*maxIndexSize) {
+		return c.damaged(at, "impossible block size")
+	}
+	block, err := c.read(at, blockHeaderSize+int(stored))
+	if err != nil {
+		return err
+	}
+	if binary.BigEndian.Uint32(block) != blockChecksum(block, at) {
+		return c.damaged(at, "checksum mismatch")
+	}
+	c.next, c.records = at+int64(len(block)), block[blockHeaderSize:]
+	if stored == raw {
+		return nil
+	}
+	if n, err := s2.DecodedLen(c.records); err != nil || int64(n) != raw {
+		return c.damaged(at, "the block does not expand to its stated size")
+	}
+	c.raw = slices.Grow(c.raw[:0], int(raw))
+	if c.records, err = s2.Decode(c.raw[:raw], c.records); err != nil {
+		return c.damaged(at, err.Error())
+	}
+	return nil
+}
+
+// read returns n bytes of the file, reading ahead as far as c.end.
+func (c *cursor) read(at int64, n int) ([]byte, error) {
+	if at < 0 || at > c.end || int64(n) > c.end-at {
+		return nil, c.damaged(at, "a block lies outside the file")
+	}
+	var kept []byte
+	if skip := at - c.windowAt; skip >= 0 && skip <= int64(len(c.window)) {
+		if kept = c.window[skip:]; len(kept) >= n {
+			return kept[:n], nil
+		}
+	}
+	size := int(min(int64(max(n, ioSize)), c.end-at))
+	c.window, c.windowAt = slices.Grow(c.window[:0], size)[:size], at
+	copy(c.window, kept)
+	rest := c.window[len(kept):]
+	if _, err := io.ReadFull(io.NewSectionReader(c.file, at+int64(len(kept)), int64(len(rest))), rest); err != nil {
+		c.window = c.window[:0]
+		return nil, err
+	}
+	return c.window[:n], nil
+}
+
+func (c *cursor) damaged(at int64, cause string) error {
+	return fault.Newf(fault.ErrCorrupt,
+		"scratch file %s is damaged at offset %d: %s; delete it and run the same command again", c.run.Path, at, cause)
+}

@@ -1,0 +1,227 @@
+package sorter
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"math/rand/v2"
+	"slices"
+	"testing"
+
+	"github.com/hshift/hshift/internal/fault"
+	"github.com/hshift/hshift/internal/storage"
+)
+
+// randomRecords draws keys from a small alphabet behind a shared prefix, so
+// that equal keys, zero bytes and keys that are prefixes of others all occur.
+func randomRecords(rng *rand.Rand) []Record {
+	prefix := bytes.Repeat([]byte{0xFF}, []int{0, 3, 8, 70, 9000}[rng.IntN(5)])
+	alphabet := []byte{0, 1, 0x7F, 0x80, 0xFF}[:2+rng.IntN(4)]
+	maxKey, maxBody := 1+rng.IntN(24), []int{1, 40, 3000}[rng.IntN(3)]
+	records := make([]Record, rng.IntN(4_000_000/(len(prefix)+maxBody+1000)))
+	for i := range records {
+		key := slices.Clone(prefix)
+		for range 1 + rng.IntN(maxKey) {
+			key = append(key, alphabet[rng.IntN(len(alphabet))])
+		}
+		body := bytes.Repeat([]byte{byte(i)}, rng.IntN(maxBody))
+		if rng.IntN(1000) == 0 {
+			body = make([]byte, 200_000)
+		}
+		records[i] = Record{key, fmt.Append(nil, rng.Uint64()), body, int64(1 + len(body))}
+	}
+	return records
+}
+
+func writeRun(tb testing.TB, path storage.Path, compress bool, fill func(*RunWriter) error) Run {
+	tb.Helper()
+	var file bytes.Buffer
+	var w RunWriter
+	w.Reset(&file, compress)
+	err := fill(&w)
+	stats, finishErr := w.Finish()
+	if err := errors.Join(err, finishErr, path.WriteFile(tb.Context(), file.Bytes())); err != nil {
+		tb.Fatal(err)
+	}
+	return Run{path, stats}
+}
+
+func memoryPath() storage.Path { return storage.Path{FS: storage.NewMemory(), Name: "/run"} }
+
+func spill(tb testing.TB, records []Record, bufferSize int, compress bool) (runs []Run) {
+	b := NewBuffer(bufferSize)
+	for i := range records {
+		if !b.Add(&records[i]) {
+			runs = append(runs, writeRun(tb, memoryPath(), compress, b.Drain))
+			b.Add(&records[i])
+		}
+	}
+	return append(runs, writeRun(tb, memoryPath(), compress, b.Drain))
+}
+
+func readAll(tb testing.TB, m *Merger, runs []Run, start, stop []byte) (records []Record, err error) {
+	defer m.Close()
+	if err := m.Open(tb.Context(), runs, start, stop); err != nil {
+		return nil, err
+	}
+	for m.Next() {
+		r := m.Record()
+		records = append(records, Record{slices.Clone(r.Key), slices.Clone(r.Tie), slices.Clone(r.Body), r.Weight})
+	}
+	return records, m.Err()
+}
+
+func sameRecord(a, b Record) bool {
+	return compare(&a, &b) == 0 && bytes.Equal(a.Body, b.Body) && a.Weight == b.Weight
+}
+
+// modelCut is Cut on a sorted slice.
+func modelCut(sorted []Record, ranges int) (splits [][]byte) {
+	var boundaries []boundary
+	var total, floor int64
+	for i, r := range sorted {
+		if i > 0 && !bytes.Equal(r.Key, sorted[i-1].Key) {
+			boundaries = append(boundaries, boundary{r.Key, total})
+		}
+		total += r.Weight
+	}
+	for left := int64(ranges); left > 1 && len(boundaries) > 0; left-- {
+		target, best := floor+(total-floor)/left, 0
+		distance := func(i int) int64 { return max(boundaries[i].before-target, target-boundaries[i].before) }
+		for best+1 < len(boundaries) && distance(best+1) <= distance(best) {
+			best++
+		}
+		splits, floor, boundaries = append(splits, boundaries[best].key), boundaries[best].before, boundaries[best+1:]
+	}
+	return splits
+}
+
+func TestAgainstSortedSlice(t *testing.T) {
+	var m Merger // shared, since tasks reuse theirs
+	for seed := range uint64(80) {
+		rng := rand.New(rand.NewPCG(seed, 0))
+		records := randomRecords(rng)
+		runs := spill(t, records, 30_000<<rng.IntN(9), rng.IntN(2) == 0)
+		if n := rng.IntN(len(runs) + 1); n > 1 {
+			merged := writeRun(t, memoryPath(), true, func(w *RunWriter) error {
+				defer m.Close()
+				return errors.Join(m.Open(t.Context(), runs[:n], nil, nil), w.Copy(&m, func(int64) {}))
+			})
+			runs = append(runs[n:], merged)
+		}
+		slices.SortFunc(records, func(a, b Record) int { return compare(&a, &b) })
+
+		ranges := 1 + rng.IntN(30)
+		splits, err := Cut(t.Context(), runs, ranges)
+		if want := modelCut(records, ranges); err != nil || !slices.EqualFunc(splits, want, bytes.Equal) {
+			t.Fatalf("seed %d: %d splits differ from the model's %d; error %v", seed, len(splits), len(want), err)
+		}
+		var got []Record
+		var start []byte
+		for _, stop := range append(splits, nil) {
+			part, err := readAll(t, &m, runs, start, stop)
+			if err != nil || len(records) > 0 && len(part) == 0 || start != nil && !bytes.Equal(part[0].Key, start) {
+				t.Fatalf("seed %d: a range has %d records; error %v", seed, len(part), err)
+			}
+			got, start = append(got, part...), stop
+		}
+		if !slices.EqualFunc(got, records, sameRecord) {
+			t.Fatalf("seed %d: the ranges hold %d records that differ from the %d sorted", seed, len(got), len(records))
+		}
+	}
+}
+
+func TestIndexStaysSmall(t *testing.T) {
+	records := make([]Record, 600)
+	for i := range records {
+		records[i] = Record{Key: fmt.Appendf(nil, "%030000d", i), Weight: 1}
+	}
+	runs := spill(t, records, 64<<20, true)
+	var c cursor
+	if err := c.open(t.Context(), runs[0]); err != nil {
+		t.Fatal(err)
+	}
+	if n := len(c.marks); n < 2 || n*30_000 > maxIndexSize {
+		t.Errorf("the index has %d marks", n)
+	}
+	splits, err := Cut(t.Context(), runs, 2)
+	if err != nil || len(splits) != 1 || !bytes.Equal(splits[0], records[300].Key) {
+		t.Errorf("the cut missed the middle; error %v", err)
+	}
+}
+
+func smallRun(tb testing.TB, compress bool) ([]byte, Stats) {
+	records := make([]Record, 20)
+	for i := range records {
+		records[i] = Record{fmt.Appendf(nil, "row%02d", i), []byte{0}, bytes.Repeat([]byte("v"), 20), 30}
+	}
+	run := spill(tb, records, 1<<20, compress)[0]
+	data, err := run.Path.ReadFile(tb.Context(), run.Size)
+	if err != nil {
+		tb.Fatal(err)
+	}
+	return data, run.Stats
+}
+
+func readBytes(tb testing.TB, data []byte, stats Stats) error {
+	path := memoryPath()
+	if err := path.WriteFile(tb.Context(), data); err != nil {
+		tb.Fatal(err)
+	}
+	_, err := readAll(tb, new(Merger), []Run{{path, stats}}, nil, nil)
+	return err
+}
+
+func TestDamageIsNoticed(t *testing.T) {
+	for _, compress := range []bool{false, true} {
+		data, stats := smallRun(t, compress)
+		for i := range data {
+			flipped := slices.Clone(data)
+			flipped[i] ^= 0x10
+			if err := readBytes(t, flipped, stats); !errors.Is(err, fault.ErrCorrupt) {
+				t.Errorf("byte %d flipped: got %v", i, err)
+			}
+			if err := readBytes(t, data[:i], stats); !errors.Is(err, fault.ErrCorrupt) {
+				t.Errorf("cut to %d bytes: got %v", i, err)
+			}
+		}
+	}
+}
+
+func FuzzRun(f *testing.F) {
+	for _, compress := range []bool{false, true} {
+		data, _ := smallRun(f, compress)
+		f.Add(data)
+	}
+	f.Fuzz(func(t *testing.T, data []byte) {
+		if err := readBytes(t, data, Stats{Size: int64(len(data))}); err != nil && !errors.Is(err, fault.ErrCorrupt) {
+			t.Fatal(err)
+		}
+		var r, again Record
+		if r.decode(data) > 0 && (again.decode(r.appendTo(nil)) == 0 || !sameRecord(r, again)) {
+			t.Fatal("a record changed on its way through the encoding")
+		}
+	})
+}
+
+func BenchmarkSortAndMerge(b *testing.B) {
+	for _, prefix := range []int{0, 60} {
+		b.Run(fmt.Sprint("prefix=", prefix), func(b *testing.B) {
+			rng := rand.New(rand.NewPCG(1, 1))
+			records := make([]Record, 500_000)
+			for i := range records {
+				records[i] = Record{fmt.Appendf(make([]byte, prefix), "%016x", rng.Uint64()), []byte{0, 0}, make([]byte, 120), 300}
+			}
+			var m Merger
+			for b.Loop() {
+				if err := m.Open(b.Context(), spill(b, records, 4<<20, false), nil, nil); err != nil {
+					b.Fatal(err)
+				}
+				for m.Next() {
+				}
+				m.Close()
+			}
+			b.ReportMetric(float64(b.Elapsed())/float64(b.N*len(records)), "ns/record")
+		})
+	}
+}
