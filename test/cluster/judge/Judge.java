@@ -1,0 +1,93 @@
+package judge;
+
+import java.io.BufferedOutputStream;
+import java.io.BufferedReader;
+import java.io.IOException;
+import java.io.InputStreamReader;
+import java.io.PrintStream;
+import java.io.PrintWriter;
+import java.io.StringWriter;
+import java.nio.charset.StandardCharsets;
+import java.util.Map;
+import org.apache.hadoop.conf.Configuration;
+import org.apache.hadoop.hbase.HBaseConfiguration;
+import org.apache.hadoop.hbase.client.Connection;
+import org.apache.hadoop.hbase.client.ConnectionFactory;
+import org.apache.hadoop.hbase.codec.KeyValueCodecWithTags;
+
+/**
+ * Answers requests from standard input until it ends. An answer is "ok" or "error", a space, the
+ * number of bytes that follow the line, and those bytes.
+ */
+public final class Judge {
+  private Judge() {}
+
+  /** One thing that the judge can do. It prints its answer to the request. */
+  interface Command {
+    void run(Request request) throws Exception;
+  }
+
+  public static void main(String[] args) throws IOException {
+    PrintStream out = new PrintStream(new BufferedOutputStream(System.out));
+    System.setOut(System.err); // HBase's tools print there.
+    BufferedReader in =
+        new BufferedReader(new InputStreamReader(System.in, StandardCharsets.UTF_8));
+
+    Configuration conf = HBaseConfiguration.create();
+    conf.set("hbase.client.rpc.codec", KeyValueCodecWithTags.class.getName());
+    try (Connection connection = ConnectionFactory.createConnection(conf)) {
+      Map<String, Command> commands = commands(connection);
+      for (Request request = Request.read(in); request != null; request = Request.read(in)) {
+        answer(commands.get(request.command()), request, out);
+      }
+    }
+  }
+
+  private static Map<String, Command> commands(Connection connection) throws IOException {
+    Tables tables = new Tables(connection.getAdmin());
+    Regions regions = new Regions(connection.getAdmin());
+    Snapshots snapshots = new Snapshots(connection.getAdmin());
+    Writes writes = new Writes(connection);
+    Reads reads = new Reads(connection);
+    Tools tools = new Tools(connection.getConfiguration());
+    return Map.ofEntries(
+        Map.entry("create", tables::create),
+        Map.entry("describe", tables::describe),
+        Map.entry("drop", tables::drop),
+        Map.entry("flush", regions::flush),
+        Map.entry("split", regions::split),
+        Map.entry("merge", regions::merge),
+        Map.entry("compact", regions::compact),
+        Map.entry("splits", regions::splits),
+        Map.entry("store-files", regions::storeFiles),
+        Map.entry("snapshot", snapshots::take),
+        Map.entry("snapshots", snapshots::list),
+        Map.entry("clone", snapshots::cloneTo),
+        Map.entry("mutate", writes::mutate),
+        Map.entry("bulk-load", writes::bulkLoad),
+        Map.entry("scan", reads::scan),
+        Map.entry("get", reads::get),
+        Map.entry("export-snapshot", tools::exportSnapshot),
+        Map.entry("completebulkload", tools::completeBulkLoad),
+        Map.entry("copy", tools::copy),
+        Map.entry("map-keys", Keys::map));
+  }
+
+  private static void answer(Command command, Request request, PrintStream out) {
+    String status = "ok";
+    String text;
+    try {
+      command.run(request);
+      text = request.answer();
+    } catch (Exception e) {
+      StringWriter trace = new StringWriter();
+      e.printStackTrace(new PrintWriter(trace));
+      status = "error";
+      text = trace.toString();
+    }
+    byte[] bytes = text.getBytes(StandardCharsets.UTF_8);
+    out.print(status + " " + bytes.length + "\n");
+    out.writeBytes(bytes);
+    out.flush();
+  }
+}

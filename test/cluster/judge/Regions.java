@@ -1,0 +1,102 @@
+package judge;
+
+import java.io.IOException;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.concurrent.ExecutionException;
+import org.apache.hadoop.fs.FileStatus;
+import org.apache.hadoop.fs.FileSystem;
+import org.apache.hadoop.fs.Path;
+import org.apache.hadoop.hbase.TableName;
+import org.apache.hadoop.hbase.client.Admin;
+import org.apache.hadoop.hbase.client.CompactionState;
+import org.apache.hadoop.hbase.client.RegionInfo;
+import org.apache.hadoop.hbase.client.TableDescriptor;
+import org.apache.hadoop.hbase.client.TableDescriptorBuilder;
+import org.apache.hadoop.hbase.util.Bytes;
+import org.apache.hadoop.hbase.util.CommonFSUtils;
+
+/** Changes and lists a table's regions and their files. Every change is complete on return. */
+final class Regions {
+  private static final long POLL_MILLIS = 20;
+
+  private final Admin admin;
+
+  Regions(Admin admin) {
+    this.admin = admin;
+  }
+
+  void flush(Request request) throws IOException {
+    admin.flush(request.table());
+  }
+
+  /** Splits at the row that the second argument gives. */
+  void split(Request request) throws IOException, InterruptedException, ExecutionException {
+    byte[] row = Bytes.toBytesBinary(request.arg(1));
+    for (RegionInfo region : regions(request.table())) {
+      if (region.containsRow(row)) {
+        admin.splitRegionAsync(region.getRegionName(), row).get();
+      }
+    }
+  }
+
+  /** Merges the region whose index the second argument gives with the next. */
+  void merge(Request request) throws IOException, InterruptedException, ExecutionException {
+    int first = Integer.parseInt(request.arg(1));
+    byte[][] names = regions(request.table()).subList(first, first + 2).stream()
+        .map(RegionInfo::getEncodedNameAsBytes).toArray(byte[][]::new);
+    admin.mergeRegionsAsync(names, false).get();
+  }
+
+  /** Major-compacts, also a table that has compaction switched off. */
+  void compact(Request request) throws IOException, InterruptedException {
+    TableDescriptor table = admin.getDescriptor(request.table());
+    if (!table.isCompactionEnabled()) {
+      admin.modifyTable(
+          TableDescriptorBuilder.newBuilder(table).setCompactionEnabled(true).build());
+    }
+    // HBase drops a request that meets the compaction with which a region opens.
+    for (int round = 0; round < 2; round++) {
+      admin.majorCompact(request.table());
+      while (admin.getCompactionState(request.table()) != CompactionState.NONE) {
+        Thread.sleep(POLL_MILLIS);
+      }
+    }
+    if (!table.isCompactionEnabled()) {
+      admin.modifyTable(table); // The regions reopen, which archives the compacted files.
+      admin.runCatalogJanitor();
+    }
+  }
+
+  /** Prints the start key of every region but the first. */
+  void splits(Request request) throws IOException {
+    regions(request.table()).stream().skip(1)
+        .forEach(region -> request.print(Bytes.toStringBinary(region.getStartKey())));
+  }
+
+  /** Prints the region's index, family, name and size of each file in a store's directory. */
+  void storeFiles(Request request) throws IOException {
+    Path root = CommonFSUtils.getRootDir(admin.getConfiguration());
+    Path table = CommonFSUtils.getTableDir(root, request.table());
+    FileSystem fs = root.getFileSystem(admin.getConfiguration());
+    List<RegionInfo> regions = regions(request.table());
+    for (int i = 0; i < regions.size(); i++) {
+      Path files = new Path(table, regions.get(i).getEncodedName() + "/[^.]*/[^.]*");
+      for (FileStatus file : fs.globStatus(files)) {
+        String family = file.getPath().getParent().getName();
+        if (!family.equals("recovered.edits")) {
+          request.print(
+              String.valueOf(i), family, file.getPath().getName(), String.valueOf(file.getLen()));
+        }
+      }
+    }
+  }
+
+  /** Returns the regions that serve rows, in order, without replicas. */
+  private List<RegionInfo> regions(TableName table) throws IOException {
+    List<RegionInfo> regions = new ArrayList<>(admin.getRegions(table));
+    regions.removeIf(region -> region.isSplit() || region.getReplicaId() > 0);
+    regions.sort(RegionInfo.COMPARATOR);
+    return regions;
+  }
+}
