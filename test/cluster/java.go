@@ -1,6 +1,7 @@
 package cluster
 
 import (
+	"errors"
 	"fmt"
 	"os"
 	"os/exec"
@@ -10,18 +11,18 @@ import (
 	"github.com/hshift/hshift/test/harness"
 )
 
-func jars() string {
-	return filepath.Join(harness.Root(), ".cache", "jars", "*")
+// cached returns the path of something that setup.sh installs.
+func cached(name string) string {
+	return filepath.Join(harness.Root(), ".cache", name)
 }
 
 // Installed returns an error that says what is missing, unless a JDK and the
 // cluster's jars are in place.
 func Installed() error {
-	if _, err := exec.LookPath("javac"); err != nil {
-		return fmt.Errorf("real HBase needs a JDK, which `make test` installs: %w", err)
-	}
-	if found, _ := filepath.Glob(jars()); len(found) == 0 {
-		return fmt.Errorf("real HBase needs its jars in %s, which `make test` fetches", filepath.Dir(jars()))
+	for _, name := range []string{"jdk/bin/javac", "jars.xml"} {
+		if _, err := os.Stat(cached(name)); err != nil {
+			return errors.New("tests against real HBase need a JDK and jars, which `make test` sets up")
+		}
 	}
 	return nil
 }
@@ -45,7 +46,7 @@ func QuickJVM(confDir, heap string) JVM {
 
 // Command returns the command that runs a main class.
 func (j JVM) Command(class string, args ...string) *exec.Cmd {
-	cmd := exec.Command("java", j.Flags...)
+	cmd := exec.Command(cached("jdk/bin/java"), j.Flags...)
 	for _, pkg := range []string{
 		"java.lang", "java.lang.reflect", "java.io", "java.nio", "java.net", "java.util",
 		"java.util.concurrent", "sun.nio.ch", "jdk.internal.misc", "jdk.internal.ref",
@@ -56,7 +57,7 @@ func (j JVM) Command(class string, args ...string) *exec.Cmd {
 	cmd.Args = append(cmd.Args,
 		"-Dorg.apache.hbase.thirdparty.io.netty.tryReflectionSetAccessible=true",
 		"-Djava.net.preferIPv4Stack=true",
-		"-cp", strings.Join(j.ClassPath, separator)+separator+jars(), class)
+		"-cp", strings.Join(j.ClassPath, separator)+separator+cached("jars/*"), class)
 	cmd.Args = append(cmd.Args, args...)
 	return cmd
 }
@@ -67,7 +68,7 @@ func Compile(sourceDir, classDir string) error {
 	if err != nil {
 		return err
 	}
-	javac := exec.Command("javac", "-J-XX:TieredStopAtLevel=1", "-proc:none", "-cp", jars(), "-d", classDir)
+	javac := exec.Command(cached("jdk/bin/javac"), "-J-XX:TieredStopAtLevel=1", "-proc:none", "-cp", cached("jars/*"), "-d", classDir)
 	for _, source := range sources {
 		javac.Args = append(javac.Args, filepath.Join(sourceDir, source.Name()))
 	}

@@ -1,5 +1,5 @@
 <?xml version="1.0" encoding="UTF-8"?>
-<!-- Lists the jars of the test cluster. `make jars` copies them to .cache/jars; Maven builds nothing. -->
+<!-- Lists the jars of the test cluster. setup.sh copies them to .cache/jars; Maven builds nothing. -->
 <project xmlns="http://maven.apache.org/POM/4.0.0">
   <modelVersion>4.0.0</modelVersion>
   <groupId>hshift</groupId>

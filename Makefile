@@ -1,0 +1,43 @@
+# CONTRIBUTING.md explains these targets.
+
+# A test that lacks Java or the S3 server fails instead of skipping.
+GO_TEST = HSHIFT_TEST_STRICT=1 go test
+FUZZTIME ?= 30s
+
+.PHONY: build test test-all lint bench fixtures cluster fuzz setup-java setup-s3
+
+build:
+	CGO_ENABLED=0 go build -trimpath -o bin/ ./cmd/hshift
+
+test: setup-java setup-s3
+	$(GO_TEST) -timeout 20m ./...
+
+test-all: setup-java setup-s3
+	HSHIFT_TEST_ALL=1 $(GO_TEST) -timeout 90m ./...
+
+lint: setup-java
+	bash .ci/lint
+
+bench: setup-java
+	go run ./bench $(ARGS)
+
+fixtures: setup-java
+	go run ./test/cluster/fixtures $(ARGS)
+
+cluster: setup-java
+	go run ./test/cluster/serve
+
+# Go fuzzes one target at a time.
+fuzz:
+	@set -e; for package in $$(go list ./...); do \
+		for target in $$(go test -list '^Fuzz' $$package | grep '^Fuzz'); do \
+			echo "$$package $$target"; \
+			go test -run '^$$' -fuzz "^$$target$$" -fuzztime $(FUZZTIME) $$package; \
+		done; \
+	done
+
+setup-java:
+	@bash test/cluster/setup.sh
+
+setup-s3:
+	@bash test/s3/install.sh

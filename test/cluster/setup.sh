@@ -1,0 +1,49 @@
+#!/usr/bin/env bash
+# Gives the test cluster what it needs: a JDK 17 at .cache/jdk and the jars of
+# pom.xml in .cache/jars. A JDK or Maven that is missing comes from conda-forge
+# if micromamba is there, and otherwise from Debian's packages.
+set -euo pipefail
+cd "$(dirname "$0")/../.."
+cache=$PWD/.cache
+PATH=$PATH:$cache/java/bin
+mkdir -p "$cache"
+
+find_jdk() {
+  local javac
+  for javac in "$(command -v javac)" "$cache"/java/bin/javac /usr/lib/jvm/*/bin/javac; do
+    if [[ $("$javac" -version 2>&1) == *"javac 17"* ]]; then
+      dirname "$(dirname "$(realpath "$javac")")"
+      return
+    fi
+  done
+  return 1
+}
+
+install_java() {
+  if command -v micromamba >/dev/null; then
+    micromamba create --yes --quiet --prefix "$cache/java" --channel conda-forge openjdk=17 maven
+  elif command -v apt-get >/dev/null; then
+    local as_root=(env DEBIAN_FRONTEND=noninteractive)
+    ((EUID == 0)) || as_root=(sudo "${as_root[@]}")
+    "${as_root[@]}" apt-get update -qq
+    "${as_root[@]}" apt-get install -qq --no-install-recommends openjdk-17-jdk-headless maven
+  else
+    echo "The tests need a JDK 17 and Maven. Install them, or micromamba, and run this again." >&2
+    exit 1
+  fi
+}
+
+if ! find_jdk >/dev/null || ! command -v mvn >/dev/null; then
+  install_java
+fi
+jdk=$(find_jdk)
+ln -sfn "$jdk" "$cache/jdk"
+
+# The copy of the pom marks the jars as whole and current.
+if ! cmp -s test/cluster/pom.xml "$cache/jars.xml"; then
+  echo "Fetching the jars of HBase and Hadoop (170 MB)"
+  rm -rf "$cache/jars" "$cache/jars.xml"
+  JAVA_HOME=$jdk mvn --quiet --batch-mode --file test/cluster/pom.xml \
+    dependency:copy-dependencies -DoutputDirectory="$cache/jars"
+  cp test/cluster/pom.xml "$cache/jars.xml"
+fi
