@@ -1,0 +1,276 @@
+package source
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"slices"
+
+	"github.com/hshift/hshift/cell"
+	"github.com/hshift/hshift/internal/hfile"
+)
+
+const (
+	// readAheadShare, divided by the number of files then open, is the read-ahead
+	// of the next one. So a thousand overlapping files take about 25 MiB.
+	readAheadShare = 8 * hfile.DefaultReadAhead
+
+	// stepBytes is how far a seek walks before it turns to the block index,
+	// which costs about as much.
+	stepBytes = 256 << 10
+)
+
+// A cursor stands on one cell of an open file.
+type cursor struct {
+	*hfile.Scanner
+	cell   *cell.Cell
+	file   *storeFile
+	opened openFile
+	stop   []byte
+}
+
+// sequence returns the current cell's sequence id.
+func (c *cursor) sequence() int64 {
+	if c.file.bulkLoaded {
+		return c.file.sequence
+	}
+	return c.MVCC()
+}
+
+// before orders two cursors within one row and family, as HBase's KeyValueHeap does.
+func (c *cursor) before(d *cursor) bool {
+	if order := bytes.Compare(c.cell.Qualifier, d.cell.Qualifier); order != 0 {
+		return order < 0
+	}
+	if c.cell.Timestamp != d.cell.Timestamp {
+		return c.cell.Timestamp > d.cell.Timestamp
+	}
+	return cmp.Or(cmp.Compare(d.cell.Type, c.cell.Type), cmp.Compare(d.sequence(), c.sequence()), c.file.rank-d.file.rank) < 0
+}
+
+// skipTo moves forward to the first cell at or after row, if there is one.
+func (c *cursor) skipTo(row []byte) bool {
+	for walked := 0; bytes.Compare(c.cell.Row, row) < 0; {
+		if walked += 64 + len(c.cell.Value); walked > stepBytes {
+			c.Seek(row, c.stop)
+			return c.Next()
+		}
+		if !c.Next() {
+			return false
+		}
+	}
+	return true
+}
+
+func (c *cursor) close() {
+	c.Close()
+	c.opened.close()
+}
+
+// A merger yields every cell of a range of rows, from all files, in HBase's order.
+//
+// It merges on two levels. Files take turns by row, which is compared once per
+// row and file. Cells are compared only among the files that hold the same row
+// and family, and so not at all where one file does.
+type merger struct {
+	ctx         context.Context
+	table       *Table
+	start, stop []byte
+	wanted      func(*storeFile) bool                         // asked before a file is opened
+	useful      func(*storeFile, *hfile.Reader) (bool, error) // asked after
+
+	nextRegion int
+	unopened   []*storeFile // of the current region, by first row
+	waiting    []*cursor    // on later rows; the lowest row and rank last
+	active     []*cursor    // on the current row, by rank
+	lo, hi     int          // active[lo:hi] is the current family's, by cell; those before lo are done
+	head       *cursor      // active[lo], or nil
+	row        []byte       // a copy of the current row
+	inRow      bool         // row has been set
+	err        error
+}
+
+// A step says how far a merger moved.
+type step uint8
+
+const (
+	ended step = iota
+	sameStore
+	newFamily
+	newRow
+)
+
+// next moves head to the next cell.
+func (m *merger) next() step {
+	if head := m.head; head != nil {
+		more := head.Next()
+		if more && !head.NewRow() {
+			if m.hi-m.lo > 1 {
+				m.sink(m.lo)
+			}
+			return sameStore
+		}
+		m.lo++
+		if m.requeue(head, more); m.err != nil {
+			return ended
+		}
+	}
+	switch {
+	case m.lo < m.hi:
+		m.head = m.active[m.lo]
+		return sameStore
+	case m.lo < len(m.active):
+		m.beginFamily()
+		return newFamily
+	case m.beginRow():
+		m.beginFamily()
+		return newRow
+	}
+	m.head = nil
+	return ended
+}
+
+// sink restores the order of active[i:hi], of which only the first is out of place.
+func (m *merger) sink(i int) {
+	group := m.active[i:m.hi]
+	for j := 1; j < len(group) && group[j].before(group[j-1]); j++ {
+		group[j-1], group[j] = group[j], group[j-1]
+	}
+	m.head = group[0]
+}
+
+func (m *merger) beginFamily() {
+	m.head = m.active[m.lo]
+	for m.hi = m.lo + 1; m.hi < len(m.active) && m.active[m.hi].file.family == m.head.file.family; {
+		m.hi++
+	}
+	for i := m.hi - 2; i >= m.lo; i-- {
+		m.sink(i)
+	}
+}
+
+// requeue puts a cursor among the waiting, or closes it if it has no more cells.
+func (m *merger) requeue(c *cursor, more bool) {
+	if !more {
+		m.err = cmp.Or(m.err, c.Err())
+		c.close()
+		return
+	}
+	lo, hi := 0, len(m.waiting)
+	for lo < hi {
+		mid := (lo + hi) / 2
+		other := m.waiting[mid]
+		if order := bytes.Compare(c.cell.Row, other.cell.Row); order < 0 || order == 0 && c.file.rank < other.file.rank {
+			lo = mid + 1
+		} else {
+			hi = mid
+		}
+	}
+	m.waiting = append(m.waiting, c)
+	for i := len(m.waiting) - 1; i > lo; i-- {
+		m.waiting[i], m.waiting[i-1] = m.waiting[i-1], c
+	}
+}
+
+// beginRow makes the cursors on the lowest row active.
+func (m *merger) beginRow() bool {
+	m.active, m.lo, m.hi = m.active[:0], 0, 0
+	if (len(m.waiting) == 0 || len(m.unopened) > 0) && !m.openDue() {
+		return false
+	}
+	n := len(m.waiting) - 1
+	first := m.waiting[n]
+	if bytes.Compare(first.cell.Row, m.row) <= 0 && m.inRow {
+		m.err = outOfOrder(first)
+		return false
+	}
+	m.row, m.inRow = append(m.row[:0], first.cell.Row...), true
+	m.active = append(m.active, first)
+	for ; n > 0 && bytes.Equal(m.waiting[n-1].cell.Row, m.row); n-- {
+		m.active = append(m.active, m.waiting[n-1])
+	}
+	m.waiting = m.waiting[:n]
+	return true
+}
+
+func outOfOrder(c *cursor) error {
+	return corrupt("%s is not sorted: the cell %s comes after one that belongs behind it", c.file, c.cell)
+}
+
+// openDue opens the files that may hold the lowest row, moving on to later
+// regions as needed. It reports whether any cursor waits.
+func (m *merger) openDue() bool {
+	for m.err == nil {
+		n := len(m.waiting)
+		if n > 0 && (len(m.unopened) == 0 || bytes.Compare(m.unopened[0].firstRow(), m.waiting[n-1].cell.Row) > 0) {
+			return true
+		}
+		if len(m.unopened) > 0 {
+			m.open(m.unopened[0])
+			m.unopened = m.unopened[1:]
+		} else if !m.beginRegion() {
+			break
+		}
+	}
+	return false
+}
+
+func (m *merger) beginRegion() bool {
+	region := max(m.nextRegion, m.table.regionOf(m.start))
+	if region == len(m.table.Regions) || !below(higherStart(m.start, m.table.Regions[region].Start), m.stop) {
+		return false
+	}
+	m.nextRegion = region + 1
+	var files []*storeFile
+	files, m.err = m.table.files(m.ctx, region)
+	for _, f := range files {
+		if m.wanted(f) && f.overlaps(m.start, m.stop) {
+			m.unopened = append(m.unopened, f)
+		}
+	}
+	slices.SortFunc(m.unopened, func(a, b *storeFile) int { return bytes.Compare(a.firstRow(), b.firstRow()) })
+	return true
+}
+
+func (m *merger) open(f *storeFile) {
+	if !f.overlaps(m.start, m.stop) {
+		return // a seek has passed it
+	}
+	opened, err := f.open(m.ctx)
+	if err != nil {
+		m.err = err
+		return
+	}
+	if useful, err := m.useful(f, opened.Reader); err != nil || !useful {
+		m.err = err
+		opened.close()
+		return
+	}
+	scanner := opened.NewScanner(min(hfile.DefaultReadAhead, readAheadShare/(len(m.waiting)+1)))
+	c := &cursor{Scanner: scanner, cell: scanner.Cell(), file: f, opened: opened, stop: lowerStop(f.stop, m.stop)}
+	c.Seek(higherStart(f.start, m.start), c.stop)
+	m.requeue(c, c.Next())
+}
+
+// skipTo passes over all rows below row, which must lie after the current one.
+func (m *merger) skipTo(row []byte) {
+	if bytes.Compare(row, m.start) <= 0 {
+		return
+	}
+	m.start = append(m.start[:0], row...)
+	m.active = m.active[:copy(m.active, m.active[m.lo:])]
+	for n := len(m.waiting) - 1; n >= 0 && bytes.Compare(m.waiting[n].cell.Row, row) < 0; n-- {
+		m.active, m.waiting = append(m.active, m.waiting[n]), m.waiting[:n]
+	}
+	for _, c := range m.active {
+		m.requeue(c, c.skipTo(row))
+	}
+	m.active, m.lo, m.hi, m.head = m.active[:0], 0, 0, nil
+}
+
+func (m *merger) close() {
+	for _, c := range slices.Concat(m.active[m.lo:], m.waiting) {
+		c.close()
+	}
+	m.active, m.waiting, m.lo, m.hi, m.head = nil, nil, 0, 0, nil
+}
