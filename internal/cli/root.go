@@ -1,0 +1,101 @@
+// Package cli is hshift's command line. Each verb has a file with its options,
+// its flags and a run function; the work is done by packages that know no flags.
+package cli
+
+import (
+	"context"
+	"fmt"
+	"io"
+	"strings"
+
+	"github.com/spf13/cobra"
+)
+
+// commands lists the verbs in the order of the help page.
+func commands() []commandGroup {
+	return []commandGroup{
+		{"Reshape a table:", []*cobra.Command{
+			// migrate, verify, status, clean
+		}},
+		{"Read a table:", []*cobra.Command{
+			// scan, get, count, describe, inspect
+		}},
+		{"Try it out:", []*cobra.Command{
+			// demo, gen
+		}},
+		{"Other commands:", []*cobra.Command{
+			newVersionCommand(),
+		}},
+	}
+}
+
+type commandGroup struct {
+	title    string
+	commands []*cobra.Command
+}
+
+func newRootCommand() *cobra.Command {
+	root := &cobra.Command{
+		Use:   "hshift",
+		Short: "Reshape HBase tables",
+		Long: `hshift reshapes HBase tables. It reads a table from its files, gives the rows
+new keys, cuts regions of equal size, writes HFiles and proves that nothing was
+lost. It needs no JVM.
+
+Results go to stdout, progress and notes to stderr. Bytes are typed and printed
+as in the HBase shell (\x00). The exit code is 0 when done, 1 on failure, 2 for
+wrong usage and 3 when the data differs.`,
+		Example: `  hshift demo
+  hshift describe /backup/orders
+  hshift migrate /backup/orders /out --key 'salt(key, 16) + key' --regions 16`,
+		Version:       version(),
+		SilenceErrors: true,
+		SilenceUsage:  true,
+	}
+	root.PersistentFlags().Bool("json", false, "print the result as one JSON document")
+	root.SetVersionTemplate("hshift {{.Version}}\n")
+	for _, group := range commands() {
+		root.AddGroup(&cobra.Group{ID: group.title, Title: group.title})
+		for _, cmd := range group.commands {
+			cmd.GroupID = group.title
+			root.AddCommand(cmd)
+		}
+		// The last group also takes cobra's own commands.
+		root.SetHelpCommandGroupID(group.title)
+		root.SetCompletionCommandGroupID(group.title)
+	}
+	return root
+}
+
+// streams is where a verb writes. Writes to out are not buffered. They need not
+// be checked, since a failed one fails the command; but a verb with much to
+// print should stop at the first error and return it.
+type streams struct {
+	out  io.Writer // results
+	err  io.Writer // progress and notes
+	json bool      // --json was given
+}
+
+// action makes a command's RunE of a verb's run function.
+func action(run func(ctx context.Context, s streams, args []string) error) func(*cobra.Command, []string) error {
+	return func(cmd *cobra.Command, args []string) error {
+		json, err := cmd.Flags().GetBool("json")
+		if err != nil {
+			return err
+		}
+		return run(cmd.Context(), streams{out: cmd.OutOrStdout(), err: cmd.ErrOrStderr(), json: json}, args)
+	}
+}
+
+// arguments demands one argument for each of the names.
+func arguments(names ...string) cobra.PositionalArgs {
+	return func(cmd *cobra.Command, args []string) error {
+		switch {
+		case len(args) < len(names):
+			return fmt.Errorf("%s needs %s", cmd.Name(), strings.Join(names[len(args):], " and "))
+		case len(args) > len(names):
+			return fmt.Errorf("unexpected argument %q; a value with spaces needs quotes", args[len(names)])
+		}
+		return nil
+	}
+}
