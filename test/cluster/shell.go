@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"crypto/rand"
 	"fmt"
-	"math"
 	"strconv"
 	"strings"
 
@@ -110,10 +109,19 @@ func (s Shell) Mutate(table string, cells ...Cell) {
 	s.do(cellLines(cells), "mutate", table)
 }
 
-// BulkLoad has HBase's own writer put cells into HFiles, and loads those.
+// WriteFiles has HBase's own writer put cells into a bulk-load directory, with
+// the settings of the table's families.
+func (s Shell) WriteFiles(table, dir string, cells ...Cell) {
+	s.t.Helper()
+	s.do(cellLines(cells), "write-files", table, url(dir))
+}
+
+// BulkLoad writes cells into files and loads those.
 func (s Shell) BulkLoad(table string, cells ...Cell) {
 	s.t.Helper()
-	s.do(cellLines(cells), "bulk-load", table)
+	dir := s.judge.cluster.HDFS + Unique("/tmp/bulk")
+	s.WriteFiles(table, dir, cells...)
+	s.do("", "completebulkload", table, dir)
 }
 
 // Flush writes a table's memstores to files.
@@ -123,10 +131,16 @@ func (s Shell) Flush(table string) {
 }
 
 // Split splits the region that holds row. HBase refuses a region that still has
-// references or links: Compact first. The same goes for Merge.
+// references: Compact first. The same goes for Merge.
 func (s Shell) Split(table, row string) {
 	s.t.Helper()
 	s.do("", "split", table, escape(row))
+}
+
+// SplitAtMidkey splits the first region where HBase sees fit.
+func (s Shell) SplitAtMidkey(table string) {
+	s.t.Helper()
+	s.do("", "split-at-midkey", table)
 }
 
 // Merge merges a region, counted from 0, with the next.
@@ -156,7 +170,9 @@ func (s Shell) Splits(table string) []string {
 type StoreFile struct {
 	Region       int // counted from 0
 	Family, Name string
-	Size         int64
+	// The rest is what HBase finds in the HFile that holds the data.
+	Size                   int64
+	Codec, Encoding, Bloom string
 }
 
 // StoreFiles lists the files of a table's regions.
@@ -165,7 +181,7 @@ func (s Shell) StoreFiles(table string) []StoreFile {
 	var files []StoreFile
 	for _, text := range lines(s.do("", "store-files", table)) {
 		var f StoreFile
-		if _, err := fmt.Sscan(text, &f.Region, &f.Family, &f.Name, &f.Size); err != nil {
+		if _, err := fmt.Sscan(text, &f.Region, &f.Family, &f.Name, &f.Size, &f.Codec, &f.Encoding, &f.Bloom); err != nil {
 			s.t.Fatalf("store file %q: %v", text, err)
 		}
 		files = append(files, f)
@@ -220,61 +236,6 @@ func (s Shell) Copy(from, to string) {
 func (s Shell) CompleteBulkLoad(dir, table string) error {
 	_, err := s.judge.call([]string{"completebulkload", table, url(dir)}, "")
 	return err
-}
-
-// AllVersions, as Query.Versions, reads every version.
-const AllVersions = math.MaxInt32
-
-// A Query holds the options of a Scan or Get. The zero value reads the newest
-// version of every column.
-type Query struct {
-	Versions int
-	From, To int64    // a time range that ends before To; a To of 0 is no end
-	Columns  []string // family:qualifier
-	Reversed bool     // for scans only
-	Raw      bool     // for scans only
-	Tags     bool     // adds a field TYPE=VALUE for each tag
-}
-
-func (q Query) header(command, table string) []string {
-	columns := make([]string, len(q.Columns))
-	for i, column := range q.Columns {
-		columns[i] = strings.ReplaceAll(escape(column), " ", `\x20`)
-	}
-	return []string{
-		command, table,
-		fmt.Sprint("versions=", max(q.Versions, 1)),
-		fmt.Sprint("from=", q.From),
-		fmt.Sprint("to=", cmp.Or(q.To, math.MaxInt64)),
-		"columns=" + strings.Join(columns, " "),
-		fmt.Sprint("reversed=", q.Reversed),
-		fmt.Sprint("raw=", q.Raw),
-		fmt.Sprint("tags=", q.Tags),
-	}
-}
-
-// Scan scans a whole table.
-func (s Shell) Scan(table string, q Query) string {
-	s.t.Helper()
-	return s.do("", q.header("scan", table)...)
-}
-
-// Get gets rows, in the order given.
-func (s Shell) Get(table string, q Query, rows ...string) string {
-	s.t.Helper()
-	var body strings.Builder
-	for _, row := range rows {
-		body.WriteString(line(escape(row)))
-	}
-	return s.do(body.String(), q.header("get", table)...)
-}
-
-// MapKeys gives the cells of a scan new keys, and puts them in the order of a
-// forward or reverse scan. The keys come from Java code that is to mean the
-// same as the hshift expression; Keys.java lists those that it knows.
-func (s Shell) MapKeys(expression, cells string, reversed bool) string {
-	s.t.Helper()
-	return s.do(cells, "map-keys", expression, fmt.Sprint("reversed=", reversed))
 }
 
 func escape(bytes string) string { return cell.Escape([]byte(bytes)) }

@@ -56,6 +56,7 @@ public final class Judge {
         Map.entry("drop", tables::drop),
         Map.entry("flush", regions::flush),
         Map.entry("split", regions::split),
+        Map.entry("split-at-midkey", regions::splitAtMidkey),
         Map.entry("merge", regions::merge),
         Map.entry("compact", regions::compact),
         Map.entry("splits", regions::splits),
@@ -64,12 +65,14 @@ public final class Judge {
         Map.entry("snapshots", snapshots::list),
         Map.entry("clone", snapshots::cloneTo),
         Map.entry("mutate", writes::mutate),
-        Map.entry("bulk-load", writes::bulkLoad),
+        Map.entry("write-files", writes::writeFiles),
         Map.entry("scan", reads::scan),
+        Map.entry("scan-snapshot", reads::scanSnapshot),
         Map.entry("get", reads::get),
         Map.entry("export-snapshot", tools::exportSnapshot),
         Map.entry("completebulkload", tools::completeBulkLoad),
         Map.entry("copy", tools::copy),
+        Map.entry("zstd-codec", tools::useZstdCodec),
         Map.entry("map-keys", Keys::map));
   }
 

@@ -3,6 +3,7 @@ package judge;
 import java.io.IOException;
 import java.util.ArrayList;
 import java.util.List;
+import org.apache.hadoop.fs.Path;
 import org.apache.hadoop.hbase.Cell;
 import org.apache.hadoop.hbase.client.Connection;
 import org.apache.hadoop.hbase.client.Get;
@@ -10,9 +11,10 @@ import org.apache.hadoop.hbase.client.Result;
 import org.apache.hadoop.hbase.client.ResultScanner;
 import org.apache.hadoop.hbase.client.Scan;
 import org.apache.hadoop.hbase.client.Table;
+import org.apache.hadoop.hbase.client.TableSnapshotScanner;
 import org.apache.hadoop.hbase.util.Bytes;
 
-/** Prints what a table holds. The options are those of Query in shell.go. */
+/** Prints what a table holds. The options are those of Query in query.go. */
 final class Reads {
   private final Connection connection;
 
@@ -23,9 +25,15 @@ final class Reads {
   void scan(Request request) throws IOException {
     try (Table table = connection.getTable(request.table());
         ResultScanner scanner = table.getScanner(query(request))) {
-      for (Result result : scanner) {
-        print(result, request);
-      }
+      scanner.forEach(result -> print(result, request));
+    }
+  }
+
+  /** Scans a snapshot's files in this process, with no region server. */
+  void scanSnapshot(Request request) throws IOException {
+    try (ResultScanner scanner = new TableSnapshotScanner(
+        connection.getConfiguration(), new Path("/tmp/restored"), request.arg(0), query(request))) {
+      scanner.forEach(result -> print(result, request));
     }
   }
 

@@ -13,17 +13,26 @@ import org.apache.hadoop.hbase.client.CompactionState;
 import org.apache.hadoop.hbase.client.RegionInfo;
 import org.apache.hadoop.hbase.client.TableDescriptor;
 import org.apache.hadoop.hbase.client.TableDescriptorBuilder;
+import org.apache.hadoop.hbase.io.hfile.CacheConfig;
+import org.apache.hadoop.hbase.io.hfile.HFile;
+import org.apache.hadoop.hbase.regionserver.BloomType;
+import org.apache.hadoop.hbase.regionserver.HStoreFile;
 import org.apache.hadoop.hbase.util.Bytes;
 import org.apache.hadoop.hbase.util.CommonFSUtils;
+import org.apache.hadoop.hbase.util.FSUtils;
 
 /** Changes and lists a table's regions and their files. Every change is complete on return. */
 final class Regions {
   private static final long POLL_MILLIS = 20;
 
   private final Admin admin;
+  private final Path root;
+  private final FileSystem fs;
 
-  Regions(Admin admin) {
+  Regions(Admin admin) throws IOException {
     this.admin = admin;
+    root = CommonFSUtils.getRootDir(admin.getConfiguration());
+    fs = root.getFileSystem(admin.getConfiguration());
   }
 
   void flush(Request request) throws IOException {
@@ -38,6 +47,11 @@ final class Regions {
         admin.splitRegionAsync(region.getRegionName(), row).get();
       }
     }
+  }
+
+  /** Splits the first region where HBase sees fit: at the midkey of its largest file. */
+  void splitAtMidkey(Request request) throws IOException, InterruptedException, ExecutionException {
+    admin.splitRegionAsync(regions(request.table()).get(0).getRegionName()).get();
   }
 
   /** Merges the region whose index the second argument gives with the next. */
@@ -64,7 +78,16 @@ final class Regions {
     }
     if (!table.isCompactionEnabled()) {
       admin.modifyTable(table); // The regions reopen, which archives the compacted files.
+      removeParents(request.table());
+    }
+  }
+
+  /** Has HBase remove the regions that were split or merged, so that it does not do so later. */
+  private void removeParents(TableName table) throws IOException, InterruptedException {
+    while (FSUtils.getRegionDirs(fs, CommonFSUtils.getTableDir(root, table)).size()
+        > regions(table).size()) {
       admin.runCatalogJanitor();
+      Thread.sleep(10 * POLL_MILLIS);
     }
   }
 
@@ -74,21 +97,32 @@ final class Regions {
         .forEach(region -> request.print(Bytes.toStringBinary(region.getStartKey())));
   }
 
-  /** Prints the region's index, family, name and size of each file in a store's directory. */
+  /** Prints a line for each file in a store's directory, as StoreFile in shell.go has it. */
   void storeFiles(Request request) throws IOException {
-    Path root = CommonFSUtils.getRootDir(admin.getConfiguration());
     Path table = CommonFSUtils.getTableDir(root, request.table());
-    FileSystem fs = root.getFileSystem(admin.getConfiguration());
     List<RegionInfo> regions = regions(request.table());
     for (int i = 0; i < regions.size(); i++) {
       Path files = new Path(table, regions.get(i).getEncodedName() + "/[^.]*/[^.]*");
       for (FileStatus file : fs.globStatus(files)) {
         String family = file.getPath().getParent().getName();
         if (!family.equals("recovered.edits")) {
-          request.print(
-              String.valueOf(i), family, file.getPath().getName(), String.valueOf(file.getLen()));
+          request.print(String.valueOf(i), family, file.getPath().getName(), open(file.getPath()));
         }
       }
+    }
+  }
+
+  /** Returns the size, codec, encoding and bloom type that HBase finds in a file. */
+  private String open(Path path) throws IOException {
+    HStoreFile file = new HStoreFile(
+        fs, path, admin.getConfiguration(), CacheConfig.DISABLED, BloomType.ROW, true);
+    file.initReader();
+    try {
+      HFile.Reader reader = file.getReader().getHFileReader();
+      return reader.length() + " " + reader.getTrailer().getCompressionCodec() + " "
+          + reader.getDataBlockEncoding() + " " + file.getReader().getBloomFilterType();
+    } finally {
+      file.closeStoreFile(false);
     }
   }
 

@@ -4,6 +4,7 @@ import java.io.IOException;
 import org.apache.hadoop.conf.Configuration;
 import org.apache.hadoop.fs.FileUtil;
 import org.apache.hadoop.fs.Path;
+import org.apache.hadoop.hbase.io.compress.Compression;
 import org.apache.hadoop.hbase.snapshot.ExportSnapshot;
 import org.apache.hadoop.hbase.tool.BulkLoadHFilesTool;
 import org.apache.hadoop.util.Tool;
@@ -34,6 +35,15 @@ final class Tools {
     Path from = new Path(request.arg(0));
     Path to = new Path(request.arg(1));
     FileUtil.copy(from.getFileSystem(conf), from, to.getFileSystem(conf), to, false, conf);
+  }
+
+  /** Sets the class with which this process reads and writes ZSTD; none means the cluster's. */
+  void useZstdCodec(Request request) {
+    Configuration changed = new Configuration(conf);
+    if (!request.arg(0).isEmpty()) {
+      changed.set(Compression.ZSTD_CODEC_CLASS_KEY, request.arg(0));
+    }
+    Compression.Algorithm.ZSTD.reload(changed);
   }
 
   private void run(Tool tool, String... args) throws Exception {

@@ -4,7 +4,6 @@ import java.io.IOException;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.TreeSet;
-import java.util.UUID;
 import org.apache.hadoop.conf.Configuration;
 import org.apache.hadoop.fs.Path;
 import org.apache.hadoop.hbase.Cell;
@@ -20,7 +19,6 @@ import org.apache.hadoop.hbase.io.hfile.CacheConfig;
 import org.apache.hadoop.hbase.io.hfile.HFileContextBuilder;
 import org.apache.hadoop.hbase.regionserver.HStoreFile;
 import org.apache.hadoop.hbase.regionserver.StoreFileWriter;
-import org.apache.hadoop.hbase.tool.BulkLoadHFiles;
 import org.apache.hadoop.hbase.util.Bytes;
 
 /** Puts the cells of a request, one to a line, into a table. */
@@ -44,9 +42,9 @@ final class Writes {
     }
   }
 
-  /** Writes a file for each family, as HFileOutputFormat2 would, and loads them. */
-  void bulkLoad(Request request) throws IOException {
-    Path dir = new Path("/tmp/bulk-" + UUID.randomUUID());
+  /** Writes a file for each family into a directory, as HFileOutputFormat2 would. */
+  void writeFiles(Request request) throws IOException {
+    Path dir = new Path(request.arg(1));
     TreeSet<Cell> cells = new TreeSet<>(CellComparator.getInstance());
     request.body().forEach(line -> cells.add(Cells.parse(line)));
     try (Table table = connection.getTable(request.table())) {
@@ -55,7 +53,6 @@ final class Writes {
             cells.stream().filter(c -> CellUtil.matchingFamily(c, family.getName())).toList());
       }
     }
-    BulkLoadHFiles.create(connection.getConfiguration()).bulkLoad(request.table(), dir);
   }
 
   private void write(Path dir, ColumnFamilyDescriptor family, List<Cell> cells)

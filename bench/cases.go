@@ -1,0 +1,95 @@
+//go:build linux
+
+package main
+
+import (
+	"os"
+	"os/exec"
+	"slices"
+)
+
+const (
+	key     = "bitreverse(key[0:4]) + key[4:]"
+	regions = "20"
+)
+
+// A benchCase is one line of the report.
+type benchCase struct {
+	name, title string
+	input       func(*bench) (string, error)
+	command     func(b *bench, input, output string) (*exec.Cmd, error)
+	// check, if set, looks at the output once the clock has stopped.
+	check func(b *bench, input, output string) error
+	// once is for cases that are slow, or that are about memory and not time.
+	once bool
+	// against names the cases that this one's time is compared with.
+	against []string
+}
+
+var cases = []benchCase{
+	{
+		name: "peer", title: "MapReduce job (the peer)",
+		input: (*bench).standardTable, command: (*bench).peer, check: verifyRekeyed, once: true,
+		against: []string{"floor"},
+	},
+	{
+		name: "floor", title: "Recompressing the same blocks (the floor)",
+		input: (*bench).standardTable, command: floorCommand,
+	},
+	{
+		name: "rekey", title: "hshift, new key, `--no-verify`",
+		input: (*bench).standardTable, command: rekey("--no-verify"), check: verifyRekeyed,
+		against: []string{"peer", "floor"},
+	},
+	{
+		name: "verified", title: "hshift, new key, verified",
+		input: (*bench).standardTable, command: rekey(),
+		against: []string{"peer", "floor"},
+	},
+	{
+		name: "spilled", title: "hshift, new key, `--no-verify --memory 256MiB`",
+		input: (*bench).standardTable, command: rekey("--no-verify", "--memory", "256MiB"),
+		against: []string{"peer", "floor"},
+	},
+	{
+		name: "cp", title: "`cp -r` and `sync`",
+		input: (*bench).standardTable, command: copyCommand,
+	},
+	{
+		name: "move", title: "hshift, same key, `--no-verify`",
+		input: (*bench).standardTable, command: migrate("--no-verify"),
+		against: []string{"cp"},
+	},
+	{
+		name: "many-rows", title: "hshift, twice the rows, new key, verified, `--memory 256MiB`",
+		input: (*bench).doubleTable, command: rekey("--memory", "256MiB"), once: true,
+	},
+	{
+		name: "wide-row", title: "hshift, one row of three families, new key, verified, `--memory 256MiB`",
+		input: (*bench).wideRow, command: migrate("--key", key, "--table", "wide", "--memory", "256MiB"), once: true,
+	},
+}
+
+func migrate(flags ...string) func(*bench, string, string) (*exec.Cmd, error) {
+	return func(b *bench, input, output string) (*exec.Cmd, error) {
+		return exec.Command(b.hshift, slices.Concat([]string{"migrate", input, output}, flags)...), nil
+	}
+}
+
+func rekey(flags ...string) func(*bench, string, string) (*exec.Cmd, error) {
+	return migrate(append([]string{"--key", key, "--regions", regions}, flags...)...)
+}
+
+// verifyRekeyed makes sure that a job did not win by leaving cells out.
+func verifyRekeyed(b *bench, input, output string) error {
+	return run(exec.Command(b.hshift, "verify", input, output, "--key", key))
+}
+
+func floorCommand(_ *bench, input, output string) (*exec.Cmd, error) {
+	self, err := os.Executable()
+	return exec.Command(self, "floor", input, output), err
+}
+
+func copyCommand(_ *bench, input, output string) (*exec.Cmd, error) {
+	return exec.Command("sh", "-c", `cp -r "$1" "$2" && sync`, "sh", input, output), nil
+}

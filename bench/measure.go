@@ -1,0 +1,114 @@
+//go:build linux
+
+package main
+
+import (
+	"cmp"
+	"fmt"
+	"io"
+	"io/fs"
+	"log"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"slices"
+	"syscall"
+	"time"
+)
+
+// A result is what one run of a case took.
+type result struct {
+	wall, cpu           time.Duration
+	peak, input, output int64 // bytes
+	runs                []time.Duration
+}
+
+// measure returns the run of median wall time, with the highest peak of all runs.
+func (b *bench) measure(c benchCase) (result, error) {
+	input, err := c.input(b)
+	if err != nil {
+		return result{}, err
+	}
+	runs := make([]result, b.runs)
+	if c.once {
+		runs = runs[:1]
+	}
+	output := filepath.Join(b.workDir(), "output")
+	for i := range runs {
+		if runs[i], err = b.measureOnce(c, input, output); err != nil {
+			return result{}, err
+		}
+		log.Printf("%s: %.2f s", c.name, runs[i].wall.Seconds())
+	}
+	if c.check != nil {
+		if err := c.check(b, input, output); err != nil {
+			return result{}, err
+		}
+	}
+	slices.SortFunc(runs, func(a, b result) int { return cmp.Compare(a.wall, b.wall) })
+	median := runs[len(runs)/2]
+	for _, r := range runs {
+		median.peak = max(median.peak, r.peak)
+		median.runs = append(median.runs, r.wall)
+	}
+	return median, nil
+}
+
+// measureOnce starts every run alike: the input in the page cache, and nothing
+// waiting to be written.
+func (b *bench) measureOnce(c benchCase, input, output string) (r result, err error) {
+	if err := emptyDir(b.workDir()); err != nil {
+		return r, err
+	}
+	cmd, err := c.command(b, input, output)
+	if err != nil {
+		return r, err
+	}
+	cmd.Env = append(os.Environ(), "TMPDIR="+b.workDir()) // Scratch files go to the same disk.
+	if r.input, err = readAll(input); err != nil {
+		return r, err
+	}
+	syscall.Sync()
+
+	start := time.Now()
+	if err := run(cmd); err != nil {
+		return r, err
+	}
+	r.wall = time.Since(start)
+	r.cpu = cmd.ProcessState.UserTime() + cmd.ProcessState.SystemTime()
+	r.peak = int64(cmd.ProcessState.SysUsage().(*syscall.Rusage).Maxrss) << 10 //nolint:unconvert // It has 32 bits on some platforms.
+	r.output, err = readAll(output)
+	return r, err
+}
+
+func run(cmd *exec.Cmd) error {
+	if out, err := cmd.CombinedOutput(); err != nil {
+		return fmt.Errorf("%s: %w\n%s", filepath.Base(cmd.Path), err, out[max(0, len(out)-6000):])
+	}
+	return nil
+}
+
+func emptyDir(dir string) error {
+	if err := os.RemoveAll(dir); err != nil {
+		return err
+	}
+	return os.MkdirAll(dir, 0o755)
+}
+
+// readAll reads the files under dir and returns their size.
+func readAll(dir string) (size int64, err error) {
+	err = filepath.WalkDir(dir, func(path string, entry fs.DirEntry, err error) error {
+		if err != nil || entry.IsDir() {
+			return err
+		}
+		file, err := os.Open(path)
+		if err != nil {
+			return err
+		}
+		defer file.Close()
+		n, err := io.Copy(io.Discard, file)
+		size += n
+		return err
+	})
+	return size, err
+}
