@@ -3,12 +3,14 @@ package storage
 import (
 	"errors"
 	"io"
+	"path"
 	"path/filepath"
 	"regexp"
 	"strings"
 	"sync"
 
 	"github.com/hshift/hshift/internal/fault"
+	"github.com/hshift/hshift/internal/hadoopconf"
 )
 
 // Config says how a Client reaches its file systems. The zero value works.
@@ -89,6 +91,10 @@ func (c *Client) Path(location string) (Path, error) {
 			name = name[1:]
 		}
 		return c.local(name)
+	case "hdfs":
+		return c.remote(scheme, authority, name, newHDFS)
+	case "s3", "s3a":
+		return c.remote("s3", authority, name, newS3)
 	}
 	return Path{}, fault.Newf(fault.ErrUsage, "cannot reach files at %s:// locations; give a local path, or a file://, hdfs:// or s3:// URL", scheme)
 }
@@ -98,8 +104,19 @@ func (c *Client) local(name string) (Path, error) {
 	if err != nil {
 		return Path{}, err
 	}
-	p.FS, err = c.system(systemKey{scheme: "file", authority: p.FS.URL("")}, func() (FS, error) { return p.FS, nil })
+	p.FS, err = c.system(systemKey{scheme: "file", authority: p.FS.Identity()}, func() (FS, error) { return p.FS, nil })
 	return p, err
+}
+
+func (c *Client) remote(scheme, authority, name string, open func(*hadoopconf.Conf, string) (FS, error)) (Path, error) {
+	fsys, err := c.system(systemKey{c.config.ConfDir, scheme, authority}, func() (FS, error) {
+		conf, err := hadoopconf.Load(c.config.ConfDir)
+		if err != nil {
+			return nil, err
+		}
+		return open(conf, authority)
+	})
+	return Path{fsys, path.Clean(name)}, err
 }
 
 // system returns the one wrapped file system for key, making it at first use.

@@ -6,7 +6,9 @@ import (
 	"fmt"
 	"io/fs"
 	"os"
+	"os/user"
 	"path/filepath"
+	"strconv"
 	"syscall"
 )
 
@@ -48,6 +50,8 @@ type localFS struct {
 }
 
 func (l localFS) URL(name string) string { return filepath.ToSlash(l.volume) + name }
+
+func (l localFS) Identity() string { return "file " + l.volume }
 
 func (l localFS) native(name string) string { return l.volume + filepath.FromSlash(name) }
 
@@ -147,6 +151,41 @@ func (l localFS) Rename(ctx context.Context, from, to string) error {
 	return syncDir(filepath.Dir(l.native(to)))
 }
 
+func (l localFS) SetAccess(ctx context.Context, name string, access Access) error {
+	err := ctx.Err()
+	if err == nil && access.Mode != 0 {
+		err = os.Chmod(l.native(name), access.Mode)
+	}
+	if err == nil && access.User+access.Group != "" {
+		err = chown(l.native(name), access)
+	}
+	return pathError("set the owner or mode of", l, name, err)
+}
+
+func chown(path string, access Access) error {
+	uid, gid := "-1", "-1" // which leave the owner as it is
+	if access.User != "" {
+		u, err := user.Lookup(access.User)
+		if err != nil {
+			return err
+		}
+		uid = u.Uid
+	}
+	if access.Group != "" {
+		g, err := user.LookupGroup(access.Group)
+		if err != nil {
+			return err
+		}
+		gid = g.Gid
+	}
+	u, errUser := strconv.Atoi(uid)
+	g, errGroup := strconv.Atoi(gid)
+	if errUser != nil || errGroup != nil {
+		return errors.ErrUnsupported // Windows
+	}
+	return os.Chown(path, u, g)
+}
+
 func (l localFS) Free(ctx context.Context, name string) (int64, error) {
 	if err := ctx.Err(); err != nil {
 		return 0, pathError("measure", l, name, err)
@@ -177,7 +216,11 @@ func (l localFS) Create(ctx context.Context, name string) (Writer, error) {
 	if err != nil {
 		return nil, pathError("create", l, name, err)
 	}
-	return &localWriter{ctx: ctx, f: f}, nil
+	info, err := f.Stat()
+	if err != nil {
+		return nil, errors.Join(err, f.Close())
+	}
+	return &localWriter{ctx: ctx, f: f, info: info}, nil
 }
 
 // makeDirs is os.MkdirAll, with the new names made durable. That cannot wait for
@@ -214,6 +257,7 @@ func (f *localFile) ReadAt(p []byte, off int64) (int, error) {
 type localWriter struct {
 	ctx              context.Context
 	f                *os.File
+	info             fs.FileInfo
 	written, flushed int64
 	ended            bool
 }
@@ -245,9 +289,13 @@ func (w *localWriter) Commit() error {
 }
 
 func (w *localWriter) Abort() {
-	if !w.ended {
-		w.ended = true
-		_ = w.f.Close()
+	if w.ended {
+		return
+	}
+	w.ended = true
+	now, err := os.Stat(w.f.Name())
+	_ = w.f.Close()
+	if err == nil && os.SameFile(now, w.info) { // else the name has passed to another writer
 		_ = os.Remove(w.f.Name())
 	}
 }

@@ -3,6 +3,8 @@ package storage
 import (
 	"cmp"
 	"context"
+	"errors"
+	"fmt"
 	"io"
 	"io/fs"
 	"maps"
@@ -38,6 +40,8 @@ type memoryChunk struct {
 }
 
 func (m *memoryFS) URL(name string) string { return "memory://" + name }
+
+func (m *memoryFS) Identity() string { return fmt.Sprintf("memory %p", m) }
 
 // locked runs do under the lock, and names the file in its error.
 func (m *memoryFS) locked(ctx context.Context, op, name string, do func() error) error {
@@ -147,6 +151,10 @@ func (m *memoryFS) Rename(ctx context.Context, from, to string) error {
 		}
 		return nil
 	})
+}
+
+func (m *memoryFS) SetAccess(_ context.Context, name string, _ Access) error {
+	return pathError("set the owner or mode of", m, name, errors.ErrUnsupported)
 }
 
 func (m *memoryFS) Free(context.Context, string) (int64, error) { return math.MaxInt64, nil }

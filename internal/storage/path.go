@@ -32,7 +32,7 @@ func (p Path) Base() string { return path.Base(p.Name) }
 
 // Contains reports whether q is p or lies below it.
 func (p Path) Contains(q Path) bool {
-	return strings.HasPrefix(q.String()+"/", strings.TrimSuffix(p.String(), "/")+"/")
+	return p.FS.Identity() == q.FS.Identity() && strings.HasPrefix(q.Name+"/", strings.TrimSuffix(p.Name, "/")+"/")
 }
 
 // Open opens the file for reading.

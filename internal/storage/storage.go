@@ -5,6 +5,7 @@ package storage
 import (
 	"context"
 	"io"
+	"io/fs"
 )
 
 // An FS is one file system. Names are absolute, clean and slash-separated.
@@ -16,6 +17,9 @@ import (
 type FS interface {
 	// URL returns name as users write it, and as Client.Path reads it.
 	URL(name string) string
+	// Identity is equal for two file systems that hold the same files, as far as
+	// their addresses tell. Their URLs do not: clusters may share a nameservice's name.
+	Identity() string
 	// Open opens a file for reading.
 	Open(ctx context.Context, name string) (File, error)
 	// Create begins a new file, making its directories. Of all writers of one
@@ -34,6 +38,9 @@ type FS interface {
 	// in a directory that does. An object store cannot, and says so with
 	// errors.ErrUnsupported.
 	Rename(ctx context.Context, from, to string) error
+	// SetAccess changes a file's or directory's owner and permissions. A store that
+	// has none says so with errors.ErrUnsupported.
+	SetAccess(ctx context.Context, name string, access Access) error
 	// Free returns how many more bytes fit under name, which need not exist yet,
 	// or math.MaxInt64 if the file system states no limit.
 	Free(ctx context.Context, name string) (int64, error)
@@ -56,6 +63,12 @@ type Writer interface {
 	// Abort removes what was written, as far as it can. After a Commit that
 	// succeeded it does nothing, so it can be deferred.
 	Abort()
+}
+
+// Access says who may use a file. Fields that are zero are left as they are.
+type Access struct {
+	User, Group string
+	Mode        fs.FileMode
 }
 
 // An Entry describes a file or directory.

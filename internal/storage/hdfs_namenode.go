@@ -1,0 +1,225 @@
+package storage
+
+import (
+	"bytes"
+	"context"
+	"encoding/binary"
+	"errors"
+	"fmt"
+	"io"
+	"net"
+	"os"
+	"slices"
+	"strings"
+	"sync"
+	"time"
+
+	"google.golang.org/protobuf/encoding/protowire"
+)
+
+const (
+	failoverTimeout = 2 * time.Minute
+	replyTimeout    = 30 * time.Second
+	redialPause     = 200 * time.Millisecond
+	// listRepeats gives the client more addresses than redialPause lets it use up
+	// in the five seconds for which it shuns one that failed.
+	listRepeats = 40
+	maxReply    = 128 << 20 // Hadoop's own limit
+	// handshakeWrites is how many writes open a connection and get no reply: the
+	// magic and the connection context, under simple authentication.
+	handshakeWrites = 2
+)
+
+// A namenodeLink carries the HDFS client's calls through a failover.
+//
+// The client cannot repeat a call that failed in the middle of writing a file:
+// by then it has forgotten the file's last block. But when it fails to send a
+// call it dials the next address and sends it again under the same call id,
+// which the NameNodes' retry cache makes safe. So the link's connections wait
+// for the reply within Write, and fail there if the call should be repeated.
+type namenodeLink struct {
+	ctx       context.Context // done when the link is closed
+	close     context.CancelFunc
+	addresses []string
+
+	mu       sync.Mutex
+	reached  bool      // the addresses have proved to be right
+	failures int       // since the last useful reply
+	since    time.Time // of the first of them
+	gaveUp   error
+	gaveUpAt time.Time
+}
+
+func newNamenodeLink(addresses []string) *namenodeLink {
+	ctx, cancel := context.WithCancel(context.Background())
+	return &namenodeLink{ctx: ctx, close: cancel, addresses: addresses}
+}
+
+func (l *namenodeLink) repeatedAddresses() []string { return slices.Repeat(l.addresses, listRepeats) }
+
+// err returns why the link has given up, if it has, and how long ago.
+func (l *namenodeLink) err() (age time.Duration, err error) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	return time.Since(l.gaveUpAt), l.gaveUp
+}
+
+// timeout returns the limit for one dial or call, which is usual once reached.
+func (l *namenodeLink) timeout(usual time.Duration) time.Duration {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if l.reached {
+		return usual
+	}
+	return contactTimeout / time.Duration(len(l.addresses))
+}
+
+// record takes note of how a dial or call went.
+func (l *namenodeLink) record(address string, err error) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if err == nil {
+		l.reached, l.failures = true, 0
+		return
+	}
+	if l.failures++; l.failures == 1 {
+		l.since = time.Now()
+	}
+	if errors.Is(err, errNotReady) || errors.Is(err, errStandby) && len(l.addresses) > 1 {
+		l.reached = true
+	}
+	if l.reached && time.Since(l.since) > failoverTimeout || !l.reached && l.failures >= len(l.addresses) {
+		l.gaveUp, l.gaveUpAt = l.unreachable(address, err), time.Now()
+	}
+}
+
+func (l *namenodeLink) unreachable(address string, err error) error {
+	if op, ok := errors.AsType[*net.OpError](err); ok {
+		err = op.Err
+	}
+	if errors.Is(err, os.ErrDeadlineExceeded) {
+		err = errors.New("no answer")
+	}
+	if len(l.addresses) > 1 {
+		err = fmt.Errorf("%s: %w", address, err)
+	}
+	return finalError{fmt.Errorf("no active NameNode at %s (%w); check that this is its RPC address and that HDFS is up",
+		strings.Join(l.addresses, " or "), err)}
+}
+
+func (l *namenodeLink) dial(_ context.Context, network, address string) (net.Conn, error) {
+	l.mu.Lock()
+	err, failures := l.gaveUp, l.failures
+	l.mu.Unlock()
+	if err == nil && failures > 0 {
+		err = sleep(l.ctx, redialPause)
+	}
+	if err != nil {
+		return nil, err
+	}
+	conn, err := (&net.Dialer{Timeout: l.timeout(dialTimeout)}).DialContext(l.ctx, network, address)
+	if err != nil {
+		l.record(address, err)
+		return nil, err
+	}
+	release := context.AfterFunc(l.ctx, func() { _ = conn.Close() })
+	return &namenodeConn{Conn: conn, link: l, address: address, release: release}, nil
+}
+
+type namenodeConn struct {
+	net.Conn
+	link    *namenodeLink
+	address string
+	release func() bool
+	writes  int
+	reply   bytes.Buffer
+}
+
+func (c *namenodeConn) Close() error {
+	c.release()
+	return c.Conn.Close()
+}
+
+func (c *namenodeConn) Read(p []byte) (int, error) { return c.reply.Read(p) }
+
+func (c *namenodeConn) Write(p []byte) (int, error) {
+	_ = c.SetDeadline(time.Now().Add(c.link.timeout(replyTimeout))) // fails only if Write will
+	n, err := c.Conn.Write(p)
+	if c.writes++; err == nil {
+		if c.writes <= handshakeWrites {
+			return n, nil
+		}
+		err = readReply(&c.reply, c.Conn)
+	}
+	c.link.record(c.address, err)
+	return n, err
+}
+
+var (
+	errStandby     = errors.New("it is in standby; use the nameservice's name")
+	errNotReady    = errors.New("it is not ready")
+	errNotNamenode = errors.New("something else answers there")
+)
+
+// readReply reads one reply into buf, and fails unless it settles the call.
+func readReply(buf *bytes.Buffer, r io.Reader) error {
+	buf.Reset()
+	if _, err := io.CopyN(buf, r, 4); err != nil {
+		return closedEarly(err)
+	}
+	size := binary.BigEndian.Uint32(buf.Bytes())
+	if size > maxReply {
+		return errNotNamenode
+	}
+	if _, err := io.CopyN(buf, r, int64(size)); err != nil {
+		return closedEarly(err)
+	}
+	header, n := protowire.ConsumeBytes(buf.Bytes()[4:])
+	if n < 0 {
+		return errNotNamenode
+	}
+	return judgeReply(header)
+}
+
+func closedEarly(err error) error {
+	if errors.Is(err, io.EOF) {
+		return errors.New("it closed the connection")
+	}
+	return err
+}
+
+// judgeReply looks into an RpcResponseHeaderProto.
+func judgeReply(header []byte) error {
+	const statusField, exceptionField, messageField, fatal = 2, 4, 5, "\x02"
+	fields := map[protowire.Number]string{}
+	for len(header) > 0 {
+		number, kind, n := protowire.ConsumeField(header)
+		if n < 0 {
+			return errNotNamenode
+		}
+		_, _, tagSize := protowire.ConsumeTag(header)
+		value := header[tagSize:n]
+		if kind == protowire.BytesType {
+			value, _ = protowire.ConsumeBytes(value)
+		}
+		fields[number], header = string(value), header[n:]
+	}
+	exception, message := fields[exceptionField], firstLine(fields[messageField])
+	switch exception[strings.LastIndexByte(exception, '.')+1:] {
+	case "StandbyException":
+		return errStandby
+	case "RetriableException", "NotReplicatedYetException":
+		return fmt.Errorf("%w: %s", errNotReady, message)
+	case "RpcNoSuchProtocolException":
+		return errNotNamenode
+	}
+	if fields[statusField] == fatal {
+		return fmt.Errorf("it refuses the connection: %s", message)
+	}
+	return nil
+}
+
+func firstLine(s string) string {
+	line, _, _ := strings.Cut(s, "\n")
+	return strings.TrimSpace(line)
+}

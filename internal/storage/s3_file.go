@@ -1,0 +1,256 @@
+package storage
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"crypto/md5"
+	"crypto/rand"
+	"encoding/base64"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"net/http"
+	"slices"
+
+	"github.com/minio/minio-go/v7"
+	"golang.org/x/sync/errgroup"
+)
+
+const (
+	maxRange = 64 << 20
+	partUnit = 8 << 20
+	maxParts = 10000 // S3's limit
+	// writerTag is the metadata by which a writer knows its own object.
+	writerTag = "Hshift-Writer"
+)
+
+func (s *s3FS) Open(ctx context.Context, name string) (f File, err error) {
+	err = s.call(ctx, "open", name, func(c *minio.Core) error {
+		object, err := s.head(ctx, c, name)
+		if err != nil {
+			return err
+		}
+		f = &streamFile{ctx: ctx, path: Path{s, name}, size: object.Size, newStream: func() stream {
+			return &s3Stream{ctx: ctx, client: c, bucket: s.bucket, key: s3Key(name), etag: object.ETag, size: object.Size}
+		}}
+		return nil
+	})
+	return f, err
+}
+
+// An s3Stream asks for no more than is wanted until reads follow each other.
+// Then its ranges grow, so that a scan makes few requests.
+type s3Stream struct {
+	ctx               context.Context
+	client            *minio.Core
+	bucket, key, etag string
+	size              int64
+
+	body      io.ReadCloser
+	next, end int64 // what body still holds
+	runStart  int64 // where the reads began to follow each other
+}
+
+func (s *s3Stream) fill(p []byte, off int64) error {
+	if s.body == nil || off < s.next || off-s.next > maxSkip {
+		s.runStart, s.next, s.end = off, off, off
+	}
+	for len(p) > 0 {
+		if off >= s.end {
+			if err := s.request(off, max(int64(len(p)), min(3*(off-s.runStart), maxRange))); err != nil {
+				return err
+			}
+		}
+		n := min(int64(len(p)), s.end-off)
+		_, err := io.CopyN(io.Discard, s.body, off-s.next)
+		if err == nil {
+			_, err = io.ReadFull(s.body, p[:n])
+		}
+		if errors.Is(err, io.EOF) {
+			return io.ErrUnexpectedEOF
+		} else if err != nil {
+			return err
+		}
+		p, off, s.next = p[n:], off+n, off+n
+	}
+	return nil
+}
+
+func (s *s3Stream) request(off, n int64) error {
+	s.close()
+	end := min(off+n, s.size)
+	var options minio.GetObjectOptions
+	if err := options.SetRange(off, end-1); err != nil {
+		return err
+	}
+	body, object, _, err := s.client.GetObject(s.ctx, s.bucket, s.key, options)
+	if err != nil {
+		return finalError{s3Error(err)} // the client has retried
+	}
+	s.body, s.next, s.end = body, off, end
+	if object.ETag != s.etag {
+		return finalError{errors.New("the file was replaced while it was being read")}
+	} else if object.Size != end-off {
+		return finalError{fmt.Errorf("the S3 server sends %d bytes for a range of %d", object.Size, end-off)}
+	}
+	return nil
+}
+
+func (s *s3Stream) close() {
+	if s.body != nil {
+		_ = s.body.Close()
+		s.body = nil
+	}
+}
+
+func (s *s3FS) Create(ctx context.Context, name string) (w Writer, err error) {
+	err = s.call(ctx, "create", name, func(c *minio.Core) error {
+		// Commit decides between writers. Looking now spares an upload in vain.
+		if _, err := c.StatObject(ctx, s.bucket, s3Key(name), minio.StatObjectOptions{}); minio.ToErrorResponse(err).Code != minio.NoSuchKey {
+			return cmp.Or(err, fs.ErrExist)
+		}
+		w = &s3Writer{ctx: ctx, fs: s, client: c, name: name, tag: rand.Text()}
+		return nil
+	})
+	return w, err
+}
+
+// An s3Writer fills one part while the one before it is uploaded. A file of no
+// more than one part is sent whole by Commit.
+type s3Writer struct {
+	ctx       context.Context
+	fs        *s3FS
+	client    *minio.Core
+	name, tag string
+
+	filling, sending []byte
+	sent             int64
+	uploadID         string
+	parts            []minio.CompletePart // upload appends to it
+	upload           errgroup.Group
+
+	err              error // the first failure, or fs.ErrClosed
+	committing, done bool
+}
+
+// partSize returns the size of the part that follows sent bytes. The file's size
+// is not known, so parts grow with it: maxParts of them hold about 900 GiB.
+func partSize(sent int64) int { return int(sent/2000/partUnit+1) * partUnit }
+
+func (w *s3Writer) Write(p []byte) (done int, err error) {
+	for w.err = cmp.Or(w.err, w.ctx.Err()); w.err == nil && done < len(p); {
+		room := partSize(w.sent) - len(w.filling)
+		if room == 0 {
+			w.err = w.sendPart()
+			continue
+		}
+		n := min(room, len(p)-done)
+		if len(w.filling)+n > partUnit/8 {
+			w.filling = slices.Grow(w.filling, room) // past a small file, regrow no more
+		}
+		w.filling = append(w.filling, p[done:done+n]...)
+		done += n
+	}
+	return done, pathError("write", w.fs, w.name, s3Error(w.err))
+}
+
+func (w *s3Writer) options() minio.PutObjectOptions {
+	// Content-MD5 guards the bytes, so they need not be hashed for the signature too.
+	return minio.PutObjectOptions{UserMetadata: map[string]string{writerTag: w.tag}, DisableContentSha256: true}
+}
+
+func contentMD5(data []byte) string {
+	sum := md5.Sum(data)
+	return base64.StdEncoding.EncodeToString(sum[:])
+}
+
+func (w *s3Writer) sendPart() (err error) {
+	bucket, key := w.fs.bucket, s3Key(w.name)
+	if w.uploadID == "" {
+		if w.uploadID, err = w.client.NewMultipartUpload(w.ctx, bucket, key, w.options()); err != nil {
+			return err
+		}
+	}
+	if err := w.upload.Wait(); err != nil {
+		return err
+	}
+	data, number := w.filling, len(w.parts)+1
+	if number > maxParts {
+		return fmt.Errorf("%d GiB is the most that one file on S3 can take; use more regions", w.sent>>30)
+	}
+	w.filling, w.sending, w.sent = w.sending[:0], data, w.sent+int64(len(data))
+	w.upload.Go(func() error {
+		part, err := w.client.PutObjectPart(w.ctx, bucket, key, w.uploadID, number, bytes.NewReader(data), int64(len(data)),
+			minio.PutObjectPartOptions{Md5Base64: contentMD5(data), DisableContentSha256: true})
+		w.parts = append(w.parts, minio.CompletePart{PartNumber: number, ETag: part.ETag})
+		return err
+	})
+	return nil
+}
+
+func (w *s3Writer) Commit() error {
+	if w.err = cmp.Or(w.err, w.ctx.Err()); w.err == nil {
+		w.err = w.commit()
+	}
+	if w.err != nil {
+		return pathError("commit", w.fs, w.name, s3Error(w.err))
+	}
+	w.end()
+	return nil
+}
+
+func (w *s3Writer) commit() (err error) {
+	bucket, key := w.fs.bucket, s3Key(w.name)
+	if w.uploadID == "" {
+		options := w.options()
+		options.SetMatchETagExcept("*")
+		w.committing = true
+		_, err = w.client.PutObject(w.ctx, bucket, key, bytes.NewReader(w.filling), int64(len(w.filling)), contentMD5(w.filling), "", options)
+	} else {
+		if err := cmp.Or(w.sendPart(), w.upload.Wait()); err != nil {
+			return err
+		}
+		var options minio.PutObjectOptions
+		options.SetMatchETagExcept("*")
+		w.committing = true
+		_, err = w.client.CompleteMultipartUpload(w.ctx, bucket, key, w.uploadID, w.parts, options)
+	}
+	if err == nil {
+		return nil
+	}
+	// If a reply was lost, the client's retry has run into this writer's own object.
+	switch tag, found := w.storedTag(w.ctx); {
+	case tag == w.tag:
+		return nil
+	case found, minio.ToErrorResponse(err).StatusCode == http.StatusPreconditionFailed:
+		return fs.ErrExist
+	}
+	return err
+}
+
+func (w *s3Writer) storedTag(ctx context.Context) (tag string, found bool) {
+	object, err := w.client.StatObject(ctx, w.fs.bucket, s3Key(w.name), minio.StatObjectOptions{})
+	return object.UserMetadata[writerTag], err == nil
+}
+
+func (w *s3Writer) end() { w.done, w.err, w.filling, w.sending = true, fs.ErrClosed, nil, nil }
+
+func (w *s3Writer) Abort() {
+	if w.done {
+		return
+	}
+	_ = w.upload.Wait() // a part that arrived after the abort would be kept
+	w.end()
+	ctx, cancel := cleanupContext(w.ctx)
+	defer cancel()
+	if w.uploadID != "" {
+		_ = w.client.AbortMultipartUpload(ctx, w.fs.bucket, s3Key(w.name), w.uploadID)
+	}
+	if w.committing {
+		if tag, _ := w.storedTag(ctx); tag == w.tag {
+			_ = w.client.RemoveObject(ctx, w.fs.bucket, s3Key(w.name), minio.RemoveObjectOptions{})
+		}
+	}
+}
