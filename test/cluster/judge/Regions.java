@@ -42,7 +42,7 @@ final class Regions {
   /** Splits at the row that the second argument gives. */
   void split(Request request) throws IOException, InterruptedException, ExecutionException {
     byte[] row = Bytes.toBytesBinary(request.arg(1));
-    for (RegionInfo region : regions(request.table())) {
+    for (RegionInfo region : serving(admin, request.table())) {
       if (region.containsRow(row)) {
         admin.splitRegionAsync(region.getRegionName(), row).get();
       }
@@ -51,13 +51,13 @@ final class Regions {
 
   /** Splits the first region where HBase sees fit: at the midkey of its largest file. */
   void splitAtMidkey(Request request) throws IOException, InterruptedException, ExecutionException {
-    admin.splitRegionAsync(regions(request.table()).get(0).getRegionName()).get();
+    admin.splitRegionAsync(serving(admin, request.table()).get(0).getRegionName()).get();
   }
 
   /** Merges the region whose index the second argument gives with the next. */
   void merge(Request request) throws IOException, InterruptedException, ExecutionException {
     int first = Integer.parseInt(request.arg(1));
-    byte[][] names = regions(request.table()).subList(first, first + 2).stream()
+    byte[][] names = serving(admin, request.table()).subList(first, first + 2).stream()
         .map(RegionInfo::getEncodedNameAsBytes).toArray(byte[][]::new);
     admin.mergeRegionsAsync(names, false).get();
   }
@@ -85,7 +85,7 @@ final class Regions {
   /** Has HBase remove the regions that were split or merged, so that it does not do so later. */
   private void removeParents(TableName table) throws IOException, InterruptedException {
     while (FSUtils.getRegionDirs(fs, CommonFSUtils.getTableDir(root, table)).size()
-        > regions(table).size()) {
+        > serving(admin, table).size()) {
       admin.runCatalogJanitor();
       Thread.sleep(10 * POLL_MILLIS);
     }
@@ -93,14 +93,14 @@ final class Regions {
 
   /** Prints the start key of every region but the first. */
   void splits(Request request) throws IOException {
-    regions(request.table()).stream().skip(1)
+    serving(admin, request.table()).stream().skip(1)
         .forEach(region -> request.print(Bytes.toStringBinary(region.getStartKey())));
   }
 
   /** Prints a line for each file in a store's directory, as StoreFile in shell.go has it. */
   void storeFiles(Request request) throws IOException {
     Path table = CommonFSUtils.getTableDir(root, request.table());
-    List<RegionInfo> regions = regions(request.table());
+    List<RegionInfo> regions = serving(admin, request.table());
     for (int i = 0; i < regions.size(); i++) {
       Path files = new Path(table, regions.get(i).getEncodedName() + "/[^.]*/[^.]*");
       for (FileStatus file : fs.globStatus(files)) {
@@ -127,7 +127,7 @@ final class Regions {
   }
 
   /** Returns the regions that serve rows, in order, without replicas. */
-  private List<RegionInfo> regions(TableName table) throws IOException {
+  static List<RegionInfo> serving(Admin admin, TableName table) throws IOException {
     List<RegionInfo> regions = new ArrayList<>(admin.getRegions(table));
     regions.removeIf(region -> region.isSplit() || region.getReplicaId() > 0);
     regions.sort(RegionInfo.COMPARATOR);

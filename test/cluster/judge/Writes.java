@@ -9,11 +9,13 @@ import org.apache.hadoop.fs.Path;
 import org.apache.hadoop.hbase.Cell;
 import org.apache.hadoop.hbase.CellComparator;
 import org.apache.hadoop.hbase.CellUtil;
+import org.apache.hadoop.hbase.client.Admin;
 import org.apache.hadoop.hbase.client.ColumnFamilyDescriptor;
 import org.apache.hadoop.hbase.client.Connection;
 import org.apache.hadoop.hbase.client.Delete;
 import org.apache.hadoop.hbase.client.Mutation;
 import org.apache.hadoop.hbase.client.Put;
+import org.apache.hadoop.hbase.client.RegionInfo;
 import org.apache.hadoop.hbase.client.Table;
 import org.apache.hadoop.hbase.io.hfile.CacheConfig;
 import org.apache.hadoop.hbase.io.hfile.HFileContextBuilder;
@@ -42,15 +44,20 @@ final class Writes {
     }
   }
 
-  /** Writes a file for each family into a directory, as HFileOutputFormat2 would. */
+  /** Writes a file for each region and family into a directory, as HFileOutputFormat2 would. */
   void writeFiles(Request request) throws IOException {
     Path dir = new Path(request.arg(1));
     TreeSet<Cell> cells = new TreeSet<>(CellComparator.getInstance());
     request.body().forEach(line -> cells.add(Cells.parse(line)));
-    try (Table table = connection.getTable(request.table())) {
-      for (ColumnFamilyDescriptor family : table.getDescriptor().getColumnFamilies()) {
-        write(new Path(dir, family.getNameAsString()), family,
-            cells.stream().filter(c -> CellUtil.matchingFamily(c, family.getName())).toList());
+    try (Admin admin = connection.getAdmin()) {
+      ColumnFamilyDescriptor[] families = admin.getDescriptor(request.table()).getColumnFamilies();
+      for (RegionInfo region : Regions.serving(admin, request.table())) {
+        for (ColumnFamilyDescriptor family : families) {
+          write(new Path(dir, family.getNameAsString()), family, cells.stream()
+              .filter(cell -> CellUtil.matchingFamily(cell, family.getName()))
+              .filter(cell -> region.containsRow(CellUtil.cloneRow(cell)))
+              .toList());
+        }
       }
     }
   }
