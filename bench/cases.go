@@ -66,7 +66,7 @@ var cases = []benchCase{
 	},
 	{
 		name: "wide-row", title: "hshift, one row of three families, new key, verified, `--memory 256MiB`",
-		input: (*bench).wideRow, command: migrate("--key", key, "--table", "wide", "--memory", "256MiB"), once: true,
+		input: (*bench).wideRow, command: migrate("--key", key, "--memory", "256MiB"), once: true,
 	},
 }
 

@@ -7,7 +7,7 @@ import (
 	"strings"
 )
 
-// AllVersions, as Query.Versions, reads every version.
+// AllVersions is the Query.Versions that reads every version.
 const AllVersions = math.MaxInt32
 
 // A Query holds the options of a Scan or Get. The zero value reads the newest
