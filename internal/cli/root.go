@@ -18,10 +18,15 @@ func commands() []commandGroup {
 			// migrate, verify, status, clean
 		}},
 		{"Read a table:", []*cobra.Command{
-			// scan, get, count, describe, inspect
+			newScanCommand(),
+			newGetCommand(),
+			newCountCommand(),
+			newDescribeCommand(),
+			newInspectCommand(),
 		}},
 		{"Try it out:", []*cobra.Command{
-			// demo, gen
+			// demo
+			newGenCommand(),
 		}},
 		{"Other commands:", []*cobra.Command{
 			newVersionCommand(),
@@ -99,3 +104,6 @@ func arguments(names ...string) cobra.PositionalArgs {
 		return nil
 	}
 }
+
+// paragraphs joins the parts of a command's long help.
+func paragraphs(parts ...string) string { return strings.Join(parts, "\n\n") }

@@ -1,0 +1,135 @@
+package cli
+
+import (
+	"fmt"
+	"io"
+	"strconv"
+
+	"github.com/spf13/cobra"
+
+	"github.com/hshift/hshift/cell"
+	"github.com/hshift/hshift/internal/fault"
+	"github.com/hshift/hshift/internal/source"
+)
+
+// formatHelp belongs in the help of each command that has a formatFlag.
+const formatHelp = `--format tsv prints a cell a line, with no header: row, family:qualifier,
+timestamp, type and value, with tabs between.`
+
+// A cellFormat is a way to print a stream of cells.
+type cellFormat struct {
+	header    string
+	cell      func(dst []byte, c *cell.Cell) []byte
+	separator string // between two cells
+	footer    func(rows int64) string
+}
+
+func formatFlag(cmd *cobra.Command, target *string) {
+	choiceFlag(cmd, target, "format", "how to print cells (default shell)", "shell", "tsv")
+}
+
+// chooseFormat returns what --format and --json ask for. Verbs differ in their shell format.
+func chooseFormat(s streams, name string, shell cellFormat) (cellFormat, error) {
+	switch {
+	case s.json && name != "":
+		return cellFormat{}, fault.Newf(fault.ErrUsage, "--json and --format %s ask for different things; give only one", name)
+	case s.json:
+		footer := func(rows int64) string { return fmt.Sprintf("\n], \"rows\": %d}\n", rows) }
+		return cellFormat{header: `{"cells": [`, cell: appendJSONCell, separator: ",", footer: footer}, nil
+	case name == "tsv":
+		return cellFormat{cell: appendTSVCell, footer: func(int64) string { return "" }}, nil
+	default:
+		return shell, nil
+	}
+}
+
+// print prints the cells of at most limit rows. If the scan fails, the cells
+// before the failure are printed but the footer is not.
+func (f cellFormat) print(w io.Writer, cells *source.Scanner, limit int64) error {
+	const flushAt = 64 << 10
+	buf := append(make([]byte, 0, 2*flushAt), f.header...)
+	rows, separator := int64(0), ""
+	for cells.Next() {
+		if cells.NewRow() {
+			if rows == limit {
+				break
+			}
+			rows++
+		}
+		buf, separator = f.cell(append(buf, separator...), cells.Cell()), f.separator
+		if len(buf) >= flushAt {
+			if _, err := w.Write(buf); err != nil {
+				return err
+			}
+			buf = buf[:0]
+		}
+	}
+	if cells.Err() == nil {
+		buf = append(buf, f.footer(rows)...)
+	} else if rows == 0 {
+		return cells.Err()
+	}
+	_, _ = w.Write(buf) // stdout remembers its own errors
+	return cells.Err()
+}
+
+func appendColumn(dst []byte, c *cell.Cell) []byte {
+	return cell.AppendEscaped(append(cell.AppendEscaped(dst, c.Family), ':'), c.Qualifier)
+}
+
+func appendTSVCell(dst []byte, c *cell.Cell) []byte {
+	dst = cell.AppendEscaped(dst, c.Row)
+	dst = appendColumn(append(dst, '\t'), c)
+	dst = strconv.AppendInt(append(dst, '\t'), c.Timestamp, 10)
+	dst = append(append(dst, '\t'), c.Type.String()...)
+	dst = cell.AppendEscaped(append(dst, '\t'), c.Value)
+	return append(dst, '\n')
+}
+
+func appendJSONCell(dst []byte, c *cell.Cell) []byte {
+	dst = appendJSONBytes(append(dst, "\n  {\"row\": "...), c.Row)
+	dst = appendJSONBytes(append(dst, `, "family": `...), c.Family)
+	dst = appendJSONBytes(append(dst, `, "qualifier": `...), c.Qualifier)
+	dst = strconv.AppendInt(append(dst, `, "timestamp": `...), c.Timestamp, 10)
+	dst = append(append(dst, `, "type": "`...), c.Type.String()...)
+	dst = appendJSONBytes(append(dst, `", "value": `...), c.Value)
+	if len(c.Tags) > 0 {
+		dst = appendJSONBytes(append(dst, `, "tags": `...), c.Tags)
+	}
+	return append(dst, '}')
+}
+
+// appendJSONBytes appends the JSON string of b's escaped form. That is printable
+// ASCII, which Go and JSON quote alike.
+func appendJSONBytes(dst, b []byte) []byte {
+	start := len(dst)
+	dst = cell.AppendEscaped(dst, b)
+	return strconv.AppendQuote(dst[:start], string(dst[start:]))
+}
+
+// shellWidth is that of the left column in the shell's format.
+const shellWidth = 32
+
+// shellFormat is the HBase shell's table of two columns, which left and right fill.
+func shellFormat(leftTitle, rightTitle string, left, right func(dst []byte, c *cell.Cell) []byte) cellFormat {
+	return cellFormat{
+		header: fmt.Sprintf("%-*s %s\n", shellWidth, leftTitle, rightTitle),
+		footer: func(rows int64) string { return fmt.Sprintf("%d row(s)\n", rows) },
+		cell: func(dst []byte, c *cell.Cell) []byte {
+			end := len(dst) + shellWidth
+			for dst = left(append(dst, ' '), c); len(dst) < end; {
+				dst = append(dst, ' ')
+			}
+			return append(right(append(dst, ' '), c), '\n')
+		},
+	}
+}
+
+// appendShellVersion appends a cell's timestamp, and its value or kind of marker.
+func appendShellVersion(dst []byte, c *cell.Cell) []byte {
+	dst = strconv.AppendInt(append(dst, "timestamp="...), c.Timestamp, 10)
+	if c.Type != cell.Put {
+		return append(append(dst, ", type="...), c.Type.String()...)
+	}
+	return cell.AppendEscaped(append(dst, ", value="...), c.Value)
+}

@@ -1,0 +1,55 @@
+package cli
+
+import (
+	"context"
+
+	"github.com/spf13/cobra"
+
+	"github.com/hshift/hshift/cell"
+	"github.com/hshift/hshift/internal/fault"
+	"github.com/hshift/hshift/internal/source"
+)
+
+type getOptions struct {
+	source sourceOptions
+	cells  source.ScanOptions
+	format string
+}
+
+func newGetCommand() *cobra.Command {
+	var o getOptions
+	cmd := &cobra.Command{
+		Use:   "get SOURCE ROW",
+		Short: "Print one row",
+		Long: paragraphs(`Print the cells that a Get in HBase would return, using the files' indexes and
+bloom filters. Put ROW in single quotes, and write a byte as \xNN. As in the
+shell, a row that does not exist is an empty result and no error.`, sourceHelp, formatHelp, instantHelp),
+		Example: `  hshift get /backup/orders '\x00\x00\x00\x07|u0000000042'
+  hshift get /backup/users alice --columns info:email --versions all --json`,
+		Args: arguments("SOURCE", "ROW"),
+		RunE: action(o.run),
+	}
+	o.source.addFlags(cmd)
+	addCellFlags(cmd, &o.cells, 1)
+	formatFlag(cmd, &o.format)
+	return cmd
+}
+
+func (o *getOptions) run(ctx context.Context, s streams, args []string) error {
+	row, err := cell.Unescape(args[1])
+	if err != nil {
+		return fault.Newf(fault.ErrUsage, "ROW: %w", err)
+	}
+	if len(row) == 0 || len(row) > cell.MaxRowLength {
+		return fault.Newf(fault.ErrUsage, "ROW has %d bytes, but a row key has 1 to %d", len(row), cell.MaxRowLength)
+	}
+	format, err := chooseFormat(s, o.format, shellFormat("COLUMN", "CELL", appendColumn, appendShellVersion))
+	if err != nil {
+		return err
+	}
+	return o.source.read(ctx, s, args[0], func(table *source.Table) error {
+		cells := table.Get(ctx, row, o.cells)
+		defer cells.Close()
+		return format.print(s.out, cells, 1)
+	})
+}

@@ -1,0 +1,64 @@
+package cli
+
+import (
+	"cmp"
+	"context"
+	"math"
+
+	"github.com/spf13/cobra"
+
+	"github.com/hshift/hshift/cell"
+	"github.com/hshift/hshift/internal/source"
+)
+
+type scanOptions struct {
+	source sourceOptions
+	rows   rowOptions
+	cells  source.ScanOptions
+	limit  int64
+	format string
+}
+
+func newScanCommand() *cobra.Command {
+	var o scanOptions
+	cmd := &cobra.Command{
+		Use:   "scan SOURCE",
+		Short: "Print a table's cells",
+		Long: paragraphs(`Print the cells that a scan in HBase would return, in its order. Keys are typed
+and printed as in the HBase shell: put them in single quotes, as in '\x00\x01'.`, sourceHelp, formatHelp, instantHelp),
+		Example: `  hshift scan /backup/orders --limit 10
+  hshift scan /backup/orders --prefix '\x00\x00\x01' --columns order:total,note
+  hshift scan /backup/orders --raw --versions all --format tsv > orders.tsv`,
+		Args: arguments("SOURCE"),
+		RunE: action(o.run),
+	}
+	o.source.addFlags(cmd)
+	o.rows.addFlags(cmd)
+	addCellFlags(cmd, &o.cells, 1)
+	countFlag(cmd, &o.limit, "limit", 1, math.MaxInt64, "the most rows to print")
+	formatFlag(cmd, &o.format)
+	return cmd
+}
+
+func (o *scanOptions) run(ctx context.Context, s streams, args []string) error {
+	rows, err := o.rows.rows()
+	if err != nil {
+		return err
+	}
+	format, err := chooseFormat(s, o.format, shellFormat("ROW", "COLUMN+CELL", appendRow, appendColumnAndVersion))
+	if err != nil {
+		return err
+	}
+	return o.source.read(ctx, s, args[0], func(table *source.Table) error {
+		cells := table.Scan(ctx, rows.limit(o.cells))
+		defer cells.Close()
+		return format.print(s.out, cells, cmp.Or(o.limit, math.MaxInt64))
+	})
+}
+
+func appendRow(dst []byte, c *cell.Cell) []byte { return cell.AppendEscaped(dst, c.Row) }
+
+func appendColumnAndVersion(dst []byte, c *cell.Cell) []byte {
+	dst = appendColumn(append(dst, "column="...), c)
+	return appendShellVersion(append(dst, ", "...), c)
+}

@@ -1,0 +1,110 @@
+package cli
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"math"
+	"strconv"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/hshift/hshift/cell"
+	"github.com/hshift/hshift/internal/fault"
+	"github.com/hshift/hshift/internal/source"
+)
+
+// allVersions is the ScanOptions.Versions that sets no limit.
+const allVersions = 0
+
+// addCellFlags adds the flags that say which cells of a row are read.
+func addCellFlags(cmd *cobra.Command, scan *source.ScanOptions, versions int) {
+	parsedFlag(cmd, &scan.Columns, "columns", "LIST", `only these, as FAMILY or FAMILY:QUALIFIER with commas between (a comma in a name is \x2C)`,
+		func(list string) ([]string, error) { return appendColumns(scan.Columns, list) })
+	parsedFlag(cmd, &scan.Versions, "versions", "N|all", "the most versions of a column", parseVersions, "all")
+	scan.Versions = versions
+	if versions == allVersions {
+		showDefault(cmd, "versions", "all")
+	} else {
+		showDefault(cmd, "versions", strconv.Itoa(versions))
+	}
+	cmd.Flags().BoolVar(&scan.Raw, "raw", false, "include delete markers and the cells that they hide")
+	instantFlag(cmd, &scan.AsOf, "as-of", "when TTLs are judged; it does not hide later timestamps (default now)")
+}
+
+func appendColumns(columns []string, list string) ([]string, error) {
+	for item := range strings.SplitSeq(list, ",") {
+		column, err := cell.Unescape(strings.TrimSpace(item))
+		if err != nil {
+			return nil, err
+		}
+		if len(column) == 0 || column[0] == ':' {
+			return nil, errors.New("each column needs a family, as in cf or cf:age")
+		}
+		columns = append(columns, string(column))
+	}
+	return columns, nil
+}
+
+func parseVersions(text string) (int, error) {
+	if strings.EqualFold(strings.TrimSpace(text), "all") {
+		return allVersions, nil
+	}
+	n, err := parseCount(text, 1, math.MaxInt32)
+	if err != nil {
+		return 0, fmt.Errorf("write all or a number from 1 to %d", math.MaxInt32)
+	}
+	return n, nil
+}
+
+// rowOptions say which rows are read.
+type rowOptions struct{ start, stop, prefix []byte }
+
+func (o *rowOptions) addFlags(cmd *cobra.Command) {
+	keyFlag(cmd, &o.start, "start", "the first row")
+	keyFlag(cmd, &o.stop, "stop", "the row before which to stop")
+	keyFlag(cmd, &o.prefix, "prefix", "only rows that begin with these bytes")
+}
+
+// rows returns the range that meets all three flags.
+func (o *rowOptions) rows() (rowRange, error) {
+	if len(o.stop) > 0 && bytes.Compare(o.start, o.stop) >= 0 {
+		return rowRange{}, fault.Newf(fault.ErrUsage, "--stop %s must sort after --start %s, since the stop row is not included", escaped(o.stop), escaped(o.start))
+	}
+	rows := rowRange{o.start, o.stop}.intersect(prefixRange(o.prefix))
+	if rows.isEmpty() {
+		return rowRange{}, fault.Newf(fault.ErrUsage, "no row with --prefix %s can lie between --start and --stop", escaped(o.prefix))
+	}
+	return rows, nil
+}
+
+// A rowRange is the rows from start up to but not including stop. An empty key is unbounded.
+type rowRange struct{ start, stop []byte }
+
+func prefixRange(prefix []byte) rowRange {
+	for i := len(prefix) - 1; i >= 0; i-- {
+		if prefix[i] != 0xFF {
+			return rowRange{prefix, append(prefix[:i:i], prefix[i]+1)}
+		}
+	}
+	return rowRange{start: prefix}
+}
+
+func (r rowRange) intersect(other rowRange) rowRange {
+	if bytes.Compare(other.start, r.start) > 0 {
+		r.start = other.start
+	}
+	if len(r.stop) == 0 || len(other.stop) > 0 && bytes.Compare(other.stop, r.stop) < 0 {
+		r.stop = other.stop
+	}
+	return r
+}
+
+func (r rowRange) isEmpty() bool { return len(r.stop) > 0 && bytes.Compare(r.start, r.stop) >= 0 }
+
+// limit returns scan with r as its bounds.
+func (r rowRange) limit(scan source.ScanOptions) source.ScanOptions {
+	scan.Start, scan.Stop = r.start, r.stop
+	return scan
+}

@@ -1,0 +1,59 @@
+package cli
+
+import (
+	"context"
+
+	"github.com/spf13/cobra"
+
+	"github.com/hshift/hshift/internal/source"
+	"github.com/hshift/hshift/internal/storage"
+)
+
+// sourceHelp belongs in the help of each command that takes a SOURCE.
+const sourceHelp = `SOURCE is an HBase root or ExportSnapshot target, one snapshot's directory, a
+table's directory, a bulk-load directory or an HFile. It may be local, or at a
+file://, hdfs:// or s3:// URL.`
+
+// sourceOptions say which table a SOURCE argument means.
+type sourceOptions struct {
+	snapshot string
+	confDir  string
+}
+
+func (o *sourceOptions) addFlags(cmd *cobra.Command) {
+	cmd.Flags().StringVar(&o.snapshot, "snapshot", "", "the `NAME` of the snapshot to read, where the source has several")
+	confDirFlag(cmd, &o.confDir, "source-conf", "source")
+}
+
+// confDirFlag adds a flag that names the configuration of a cluster with the given role.
+func confDirFlag(cmd *cobra.Command, target *string, name, role string) {
+	cmd.Flags().StringVar(target, name, "", "`DIR` with the "+role+" cluster's *-site.xml (default $HBASE_CONF_DIR and $HADOOP_CONF_DIR)")
+	_ = cmd.MarkFlagDirname(name) // fails only for a flag that is absent
+}
+
+// open opens a source through client, and prints its notes.
+func (o *sourceOptions) open(ctx context.Context, s streams, client *storage.Client, location string) (*source.Table, error) {
+	path, err := client.WithConfDir(o.confDir).Path(location)
+	if err != nil {
+		return nil, err
+	}
+	table, err := source.Open(ctx, path, source.Options{Snapshot: o.snapshot})
+	if err != nil {
+		return nil, err
+	}
+	for _, note := range table.Notes {
+		s.note("%s", note)
+	}
+	return table, nil
+}
+
+// read opens a source for as long as use runs. It serves verbs that need no other storage.
+func (o *sourceOptions) read(ctx context.Context, s streams, location string, use func(*source.Table) error) error {
+	client := storage.NewClient(storage.Config{})
+	defer client.Close()
+	table, err := o.open(ctx, s, client, location)
+	if err != nil {
+		return err
+	}
+	return use(table)
+}
