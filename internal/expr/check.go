@@ -1,10 +1,8 @@
 package expr
 
 import (
-	"bytes"
 	"go/ast"
 	"go/token"
-	"slices"
 	"strconv"
 	"strings"
 )
@@ -112,8 +110,6 @@ func (c *checker) literal(x *ast.BasicLit, sign string) (*node, error) {
 		return &node{op: opLiteral, typ: bytesType, text: text}, err
 	case x.Kind != token.INT:
 		return nil, c.fail(x, "%s is not an integer, and there are no other numbers", x.Value)
-	case len(x.Value) > 1 && x.Value[0] == '0' && strings.ContainsAny(x.Value[1:2], "0123456789_"):
-		return nil, c.fail(x, "%s could be decimal, octal or text: remove the leading zero, or put it in quotes", x.Value)
 	}
 	v, err := strconv.ParseInt(sign+x.Value, 0, 64)
 	if err != nil {
@@ -210,7 +206,7 @@ func concat(left, right *node) *node {
 
 // fold replaces an integer operation on literals by its result.
 func (c *checker) fold(x ast.Expr, n *node) (*node, error) {
-	if n.typ != intType || slices.ContainsFunc(n.args, func(arg *node) bool { return !arg.isLiteral() }) {
+	if n.typ != intType || !allLiteral(n.args) {
 		return n, nil
 	}
 	v, err := constantInt(n)
@@ -268,83 +264,9 @@ func (c *checker) position(x ast.Expr, operand *node, follow int64) (*node, erro
 	if n.number < 0 {
 		return nil, c.fail(x, "a position cannot be negative; count from the end as in key[len(key)-4:]")
 	}
-	if size, ok := fixedWidth(operand); ok && n.number > size-follow {
+	// A negative width belongs to an operand that fails by itself.
+	if size, ok := fixedWidth(operand); ok && size >= 0 && n.number > size-follow {
 		return nil, c.fail(x, "%s has only %s", operand, byteCount(size))
 	}
 	return n, nil
-}
-
-func (c *checker) call(x *ast.CallExpr) (*node, error) {
-	f, err := c.callee(x)
-	if err != nil {
-		return nil, err
-	}
-	n := &node{op: opCall, typ: f.result, function: f}
-	for i, arg := range x.Args {
-		value, err := c.argument(n, f.params[i], arg)
-		if err != nil {
-			return nil, err
-		}
-		n.args = append(n.args, value)
-	}
-	if f.readsColumn {
-		n.number = int64(c.addColumn(n.args[0].text))
-	}
-	return n, nil
-}
-
-// callee returns the function that x calls, if it takes that many arguments.
-func (c *checker) callee(x *ast.CallExpr) (*function, error) {
-	if selector, ok := x.Fun.(*ast.SelectorExpr); ok {
-		return nil, c.selector(selector)
-	}
-	ident, ok := x.Fun.(*ast.Ident)
-	if !ok || x.Ellipsis.IsValid() {
-		return nil, c.errorAt(offset(x.Lparen), "a call is a function's name and its arguments, as in reverse(key)")
-	}
-	name := strings.ToLower(ident.Name)
-	f := lookup(name)
-	switch {
-	case f == nil:
-		return nil, c.fail(ident, "unknown function %s; %s", ident.Name, explainUnknownFunction(name))
-	case len(x.Args) > len(f.params):
-		return nil, c.fail(x.Args[len(f.params)], "too many arguments for %s", f.signature())
-	case len(x.Args) < len(f.params) && !f.params[len(x.Args)].optional:
-		return nil, c.errorAt(offset(x.Rparen), "too few arguments for %s", f.signature())
-	}
-	return f, nil
-}
-
-// argument checks the next argument of call.
-func (c *checker) argument(call *node, p param, x ast.Expr) (*node, error) {
-	n, err := c.check(x)
-	if err != nil {
-		return nil, err
-	}
-	if p.setsResult {
-		call.typ = n.typ
-	}
-	if p.setsResult || p.likeResult {
-		p.typ = call.typ
-	}
-	role := "the argument " + p.name + " of " + call.function.signature()
-	if err := c.expect(x, n, p.typ, role); err != nil {
-		return nil, err
-	}
-	if p.allows != nil && !p.allows(n) {
-		return nil, c.fail(x, "%s must be %s", role, p.rule)
-	}
-	return n, nil
-}
-
-// addColumn returns the place of family:qualifier among the columns that are read.
-func (c *checker) addColumn(name []byte) int {
-	family, qualifier, _ := bytes.Cut(name, []byte(":"))
-	for i, known := range c.columns {
-		if bytes.Equal(known.Family, family) && bytes.Equal(known.Qualifier, qualifier) {
-			return i
-		}
-	}
-	c.columns = append(c.columns, Column{Family: family, Qualifier: qualifier})
-	return len(c.columns) - 1
 }

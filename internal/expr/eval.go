@@ -22,7 +22,7 @@ type row struct {
 	columns [][]byte
 }
 
-// A failure ends an evaluation. It travels as a panic to catch, which spares
+// A failure ends an evaluation. It travels as a panic, which spares
 // every closure from testing for errors on the rows that have none.
 type failure struct{ error }
 
@@ -30,20 +30,19 @@ func (n *node) fail(format string, args ...any) {
 	panic(failure{fmt.Errorf("%s: %s", n, fmt.Sprintf(format, args...))})
 }
 
-func catch(err *error) {
-	switch r := recover().(type) {
-	case nil:
-	case failure:
-		*err = r.error
-	default:
-		panic(r)
+// failureOf returns the error in what recover gave. Any other panic is a bug, and goes on.
+func failureOf(recovered any) error {
+	f, ok := recovered.(failure)
+	if !ok && recovered != nil {
+		panic(recovered)
 	}
+	return f.error
 }
 
 // checkSize must be called before n builds a value that is larger than its input.
 func (n *node) checkSize(size int) {
 	if size > maxValue {
-		n.fail("the value would be longer than %s", byteCount(maxValue))
+		n.fail("the value would be longer than %d bytes", maxValue)
 	}
 }
 
@@ -56,7 +55,7 @@ func byteCount(n int64) string {
 
 // constantInt evaluates a node that reads neither key nor columns.
 func constantInt(n *node) (v int64, err error) {
-	defer catch(&err)
+	defer func() { err = failureOf(recover()) }()
 	return new(row).int(n)(), nil
 }
 
@@ -94,6 +93,9 @@ func (r *row) concat(n *node) bytesFunc {
 }
 
 func (r *row) slice(n *node) bytesFunc {
+	if n.args[0].op == opKey && allLiteral(n.args[1:]) {
+		return r.sliceKey(n)
+	}
 	operand, low := r.bytes(n.args[0]), r.int(n.args[1])
 	var high intFunc
 	if len(n.args) == 3 {
@@ -109,6 +111,20 @@ func (r *row) slice(n *node) bytesFunc {
 			n.failBounds(b, from, to)
 		}
 		return b[from:to]
+	}
+}
+
+// sliceKey is the commonest slice, key[4:] or key[0:4], in one call in place of four.
+func (r *row) sliceKey(n *node) bytesFunc {
+	from, least, toEnd := n.args[1].number, n.args[len(n.args)-1].number, len(n.args) == 2
+	return func() []byte {
+		if int64(len(r.key)) < least {
+			n.failBounds(r.key, from, least)
+		}
+		if toEnd {
+			return r.key[from:]
+		}
+		return r.key[from:least]
 	}
 }
 

@@ -82,7 +82,11 @@ func (e *Expr) NewEvaluator() *Evaluator {
 // names the sub-expression and the cause, but not the row; the evaluator can
 // be used again after it.
 func (ev *Evaluator) Eval(key []byte, columns [][]byte) (result []byte, err error) {
-	defer catch(&err)
+	defer func() {
+		if result == nil && err == nil { // spare the rows that succeed the cost of recover
+			err = failureOf(recover())
+		}
+	}()
 	ev.row.key, ev.row.columns = key, columns
 	result = ev.root()
 	switch {

@@ -38,11 +38,13 @@ func salt(call *node, dst, b []byte) []byte {
 
 // stringHash is Java's String.hashCode of the text whose UTF-8 is b.
 func stringHash(call *node, b []byte) int64 {
-	if !utf8.Valid(b) {
-		call.fail("%s is not UTF-8 text; byteshash takes any bytes", brief(b))
-	}
 	var h int32
-	for _, r := range string(b) {
+	for rest := b; len(rest) > 0; {
+		r, size := utf8.DecodeRune(rest)
+		if r == utf8.RuneError && size == 1 {
+			call.fail("%s is not UTF-8 text; byteshash takes any bytes", brief(b))
+		}
+		rest = rest[size:]
 		if utf16.RuneLen(r) == 2 {
 			high, low := utf16.EncodeRune(r)
 			h, r = 31*h+high, low

@@ -7,6 +7,7 @@ import (
 	"go/parser"
 	"go/scanner"
 	"go/token"
+	"regexp"
 	"strconv"
 	"strings"
 	"unicode"
@@ -46,6 +47,8 @@ func visible(s source) []rune {
 // offset turns a position in the tree that parse returned into an offset in the text.
 func offset(pos token.Pos) int { return int(pos) - 1 }
 
+var leadingZero = regexp.MustCompile(`(?:^|[^\w.])(0[\d_]+)`)
+
 // parse returns Go's syntax tree, whose string literals are read with unquote.
 func (s source) parse() (ast.Expr, error) {
 	if len(s) > maxLength {
@@ -57,6 +60,9 @@ func (s source) parse() (ast.Expr, error) {
 	}
 	if strings.TrimSpace(text) == "" {
 		return nil, fault.Newf(fault.ErrUsage, "the expression is empty; write key to keep the key as it is")
+	}
+	if m := leadingZero.FindStringSubmatchIndex(text); m != nil {
+		return nil, s.errorAt(m[2], "%s could be decimal, octal or text: remove the leading zero, or put it in quotes", text[m[2]:m[3]])
 	}
 	tree, err := parser.ParseExprFrom(token.NewFileSet(), "", text, parser.SkipObjectResolution)
 	if list := (scanner.ErrorList{}); errors.As(err, &list) {

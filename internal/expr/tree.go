@@ -2,6 +2,7 @@ package expr
 
 import (
 	"go/token"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -49,6 +50,10 @@ type node struct {
 func intLiteral(v int64) *node { return &node{op: opLiteral, typ: intType, number: v} }
 
 func (n *node) isLiteral() bool { return n.op == opLiteral }
+
+func allLiteral(nodes []*node) bool {
+	return !slices.ContainsFunc(nodes, func(n *node) bool { return !n.isLiteral() })
+}
 
 // String returns the canonical text of n.
 func (n *node) String() string {
