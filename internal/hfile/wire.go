@@ -1,0 +1,118 @@
+package hfile
+
+import (
+	"encoding/binary"
+	"errors"
+	"math/bits"
+
+	"google.golang.org/protobuf/encoding/protowire"
+)
+
+var be = binary.BigEndian
+
+// pbMagic precedes most of the protobuf messages that HBase stores.
+const pbMagic = "PBUF"
+
+var errProtobuf = errors.New("malformed protobuf")
+
+// uvarint reads a length of up to four bytes, which is enough for any block,
+// from b[p:]. If there is none it returns a position past the end of b, so that
+// a run of reads needs one check at its end.
+func uvarint(b []byte, p int) (value, next int) {
+	for shift := uint(0); p < len(b) && shift < 28; shift += 7 {
+		c := b[p]
+		p++
+		value |= int(c&0x7F) << shift
+		if c < 0x80 {
+			return value, p
+		}
+	}
+	return 0, len(b) + 1
+}
+
+// vlong reads one of Hadoop's variable-length integers, and fails as uvarint does.
+func vlong(b []byte, p int) (value int64, next int) {
+	if p >= len(b) {
+		return 0, len(b) + 1
+	}
+	first := int8(b[p])
+	if first >= -112 {
+		return int64(first), p + 1
+	}
+	size, complement := -112-int(first), int64(0)
+	if size > 8 {
+		size, complement = size-8, -1
+	}
+	if size >= len(b)-p {
+		return 0, len(b) + 1
+	}
+	for _, c := range b[p+1 : p+1+size] {
+		value = value<<8 | int64(c)
+	}
+	return value ^ complement, p + 1 + size
+}
+
+// cutSized splits off a byte string that has its length before it as a vlong.
+func cutSized(b []byte) (field, rest []byte, ok bool) {
+	n, p := vlong(b, 0)
+	if n < 0 || n > int64(len(b)-p) {
+		return nil, nil, false
+	}
+	return b[p : p+int(n)], b[p+int(n):], true
+}
+
+// appendSized is the inverse of cutSized.
+func appendSized(dst, field []byte) []byte {
+	n := uint64(len(field))
+	if n <= 127 {
+		return append(append(dst, byte(n)), field...)
+	}
+	size := byteLength(n)
+	dst = append(dst, byte(-112-size))
+	for i := size - 1; i >= 0; i-- {
+		dst = append(dst, byte(n>>(8*i)))
+	}
+	return append(dst, field...)
+}
+
+// byteLength returns how many bytes n needs, at least one.
+func byteLength(n uint64) int { return (bits.Len64(n|1) + 7) / 8 }
+
+// eachField calls visit for the varint and the length-delimited fields of a
+// protobuf message, and skips the others.
+func eachField(message []byte, visit func(field protowire.Number, n uint64, b []byte) error) error {
+	for len(message) > 0 {
+		field, kind, size := protowire.ConsumeField(message)
+		if size < 0 {
+			return errProtobuf
+		}
+		_, _, tagSize := protowire.ConsumeTag(message)
+		var err error
+		switch kind {
+		case protowire.VarintType:
+			n, _ := protowire.ConsumeVarint(message[tagSize:])
+			err = visit(field, n, nil)
+		case protowire.BytesType:
+			b, _ := protowire.ConsumeBytes(message[tagSize:])
+			err = visit(field, 0, b)
+		}
+		if err != nil {
+			return err
+		}
+		message = message[size:]
+	}
+	return nil
+}
+
+func appendBytesField(dst []byte, field protowire.Number, b []byte) []byte {
+	return protowire.AppendBytes(protowire.AppendTag(dst, field, protowire.BytesType), b)
+}
+
+// resize returns n bytes of undefined content, in buf if they fit. A new buffer
+// has room to spare, because the next block will be of about the same size.
+func resize(buf []byte, n int) []byte {
+	if cap(buf) < n {
+		return make([]byte, n, n+n/8)
+	}
+	return buf[:n]
+}
