@@ -1,0 +1,135 @@
+package target
+
+import (
+	"context"
+	"crypto/rand"
+	"encoding/hex"
+	"fmt"
+	"io"
+	"slices"
+
+	"github.com/hshift/hshift/cell"
+	"github.com/hshift/hshift/internal/hfile"
+	"github.com/hshift/hshift/internal/snapshot"
+	"github.com/hshift/hshift/internal/storage"
+)
+
+// A RegionWriter writes one HFile for each family that has cells in a region.
+// It ends with Finish or Abort.
+type RegionWriter struct {
+	// SequenceID orders these files among others of their stores. Set it before Append.
+	SequenceID int64
+
+	ctx     context.Context
+	table   *Table
+	start   []byte
+	stores  []*store
+	current *store
+}
+
+// A store is a file being written. A copied one has no hfile.Writer.
+type store struct {
+	File
+	family string
+	out    storage.Writer
+	cells  *hfile.Writer
+}
+
+// NewRegionWriter begins the files of the region that starts at the given row.
+func (t *Table) NewRegionWriter(ctx context.Context, start []byte) *RegionWriter {
+	return &RegionWriter{ctx: ctx, table: t, start: start}
+}
+
+// Append adds a cell. Those of each family must come in order.
+func (w *RegionWriter) Append(c *cell.Cell) error {
+	if w.current == nil || string(c.Family) != w.current.family {
+		if err := w.switchFamily(c); err != nil {
+			return err
+		}
+	}
+	return w.current.cells.Append(c)
+}
+
+func (w *RegionWriter) switchFamily(c *cell.Cell) error {
+	for _, s := range w.stores {
+		if s.family == string(c.Family) {
+			w.current = s
+			return nil
+		}
+	}
+	family := slices.IndexFunc(w.table.Schema.Families, func(f snapshot.Family) bool { return f.Name == string(c.Family) })
+	if family < 0 {
+		return fmt.Errorf("cell %s is in none of the table's families", c)
+	}
+	options, err := w.table.WriterOptions(family)
+	if err != nil {
+		return err
+	}
+	options.SequenceID = w.SequenceID
+	s, err := w.create(family)
+	if err != nil {
+		return err
+	}
+	if s.cells, err = hfile.NewWriter(s.out, options); err == nil {
+		w.current = s
+	}
+	return err
+}
+
+func (w *RegionWriter) create(family int) (*store, error) {
+	// HBase's block cache goes by name alone, so a name must never be used twice.
+	var name [16]byte
+	_, _ = rand.Read(name[:]) // documented never to fail
+	s := &store{File: File{Family: family, Name: hex.EncodeToString(name[:])}, family: w.table.Schema.Families[family].Name}
+	var err error
+	if s.out, err = w.table.Path(w.start, s.File).Create(w.ctx); err != nil {
+		return nil, err
+	}
+	w.stores = append(w.stores, s)
+	return s, nil
+}
+
+// CopyFile takes a whole HFile as a family's file, in place of Append.
+func (w *RegionWriter) CopyFile(family int, from storage.File, cells int64) error {
+	s, err := w.create(family)
+	if err != nil {
+		return err
+	}
+	s.Cells = cells
+	buffer := make([]byte, min(from.Size(), 1<<20))
+	s.Size, err = io.CopyBuffer(s.out, io.NewSectionReader(from, 0, from.Size()), buffer)
+	if err == nil && s.Size != from.Size() {
+		err = fmt.Errorf("copy to %s: the source ended after %d of %d bytes", w.table.Path(w.start, s.File), s.Size, from.Size())
+	}
+	return err
+}
+
+// Finish makes the files durable and returns them.
+func (w *RegionWriter) Finish() ([]File, error) {
+	var files []File
+	for _, s := range w.stores {
+		if s.cells != nil {
+			summary, err := s.cells.Finish()
+			if err != nil {
+				return nil, err
+			}
+			s.Size, s.Cells = summary.Bytes, summary.Cells
+		}
+		if err := s.out.Commit(); err != nil {
+			return nil, err
+		}
+		files = append(files, s.File)
+	}
+	slices.SortFunc(files, func(a, b File) int { return a.Family - b.Family })
+	return files, nil
+}
+
+// Abort removes the files that are not finished, so it can be deferred.
+func (w *RegionWriter) Abort() {
+	for _, s := range w.stores {
+		if s.cells != nil {
+			s.cells.Abandon()
+		}
+		s.out.Abort()
+	}
+}

@@ -1,0 +1,117 @@
+package verify
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"fmt"
+
+	"github.com/hshift/hshift/cell"
+)
+
+// A Difference is a row that the two sides do not agree on. Keys are escaped.
+type Difference struct {
+	// Kind is "missing" or "extra" in the target, or "changed".
+	Kind      string `json:"kind"`
+	SourceRow string `json:"source_row,omitempty"` // its old key, unless it is extra
+	TargetRow string `json:"target_row"`           // the key that it has or should have
+	Detail    string `json:"detail,omitempty"`     // the first cell that differs
+}
+
+// String describes the difference in one line.
+func (d Difference) String() string {
+	switch d.Kind {
+	case "missing":
+		return fmt.Sprintf("missing: source row %s should be target row %s", d.SourceRow, d.TargetRow)
+	case "extra":
+		return fmt.Sprintf("extra:   target row %s comes from no source row", d.TargetRow)
+	}
+	return fmt.Sprintf("changed: source row %s, target row %s: %s", d.SourceRow, d.TargetRow, d.Detail)
+}
+
+func describe(ctx context.Context, sides pair[Side], key []byte, seen pair[sighting]) (Difference, error) {
+	d := Difference{Kind: "changed", SourceRow: cell.Escape(seen[0].origin), TargetRow: cell.Escape(key)}
+	if seen[0].digest.Cells == 0 {
+		d.Kind = "extra"
+		return d, nil
+	}
+	if seen[1].digest.Cells == 0 {
+		d.Kind = "missing"
+		return d, nil
+	}
+	want, got := sides[0].scanRow(ctx, seen[0].origin), sides[1].scanRow(ctx, seen[1].origin)
+	defer want.Close()
+	defer got.Close()
+	d.Detail = firstDifference(want, got)
+	return d, errors.Join(want.Err(), got.Err())
+}
+
+func firstDifference(source, target cell.Iterator) string {
+	next := func(it cell.Iterator) *cell.Cell {
+		if it.Next() {
+			return it.Cell()
+		}
+		return nil
+	}
+	for {
+		want, got := next(source), next(target)
+		if want == nil && got == nil {
+			return "another source row gets this key too"
+		}
+		if detail := compareCells(want, got); detail != "" {
+			return detail
+		}
+	}
+}
+
+// compareCells takes nil for a row that has ended.
+func compareCells(want, got *cell.Cell) string {
+	order := 0
+	if want != nil && got != nil {
+		order = cell.Compare(want, got)
+		if order != 0 && column(want) == column(got) && want.Type == got.Type && bytes.Equal(want.Value, got.Value) {
+			return fmt.Sprintf("%s has timestamp %d in the source and %d in the target", column(want), want.Timestamp, got.Timestamp)
+		}
+	}
+	switch {
+	case got == nil || order < 0:
+		return version(want) + " is not in the target"
+	case want == nil || order > 0:
+		return version(got) + " is not in the source"
+	case !bytes.Equal(want.Value, got.Value):
+		return version(want) + " has " + contrast("value", want.Value, got.Value)
+	case !bytes.Equal(want.Tags, got.Tags):
+		return version(want) + " has " + contrast("tags", want.Tags, got.Tags)
+	}
+	return ""
+}
+
+func column(c *cell.Cell) string { return cell.Escape(c.Family) + ":" + cell.Escape(c.Qualifier) }
+
+func version(c *cell.Cell) string {
+	if c.Type != cell.Put {
+		return fmt.Sprintf("the %s marker of %s at %d", c.Type, column(c), c.Timestamp)
+	}
+	return fmt.Sprintf("%s at %d", column(c), c.Timestamp)
+}
+
+// contrast shows two values that may be long, from just before they part.
+func contrast(what string, want, got []byte) string {
+	const shown = 48
+	from := 0
+	for from+shown < min(len(want), len(got)) && bytes.Equal(want[from:from+shown], got[from:from+shown]) {
+		from += shown
+	}
+	excerpt := func(b []byte) string {
+		end := min(len(b), from+2*shown)
+		text := cell.Escape(b[from:end])
+		if from > 0 {
+			text = "..." + text
+		}
+		if end < len(b) {
+			text += "..."
+		}
+		return text
+	}
+	return fmt.Sprintf(`%s "%s" in the source and "%s" in the target`, what, excerpt(want), excerpt(got))
+}
