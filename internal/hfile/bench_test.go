@@ -1,0 +1,90 @@
+package hfile
+
+import (
+	"fmt"
+	"io"
+	"math/rand/v2"
+	"testing"
+
+	"github.com/hshift/hshift/cell"
+)
+
+// standardCells are like those of the benchmark's standard table.
+func standardCells(rows int) (cells []cell.Cell) {
+	rng := rand.New(rand.NewPCG(1, 2))
+	for i := range rows {
+		row := fmt.Appendf(be.AppendUint32(nil, uint32(i)), "|u%010d", rng.IntN(1e7))
+		add := func(qualifier string, value []byte) {
+			cells = append(cells, cell.Cell{
+				Row: row, Family: []byte("cf"), Qualifier: []byte(qualifier), Timestamp: 1.7e12 + int64(i), Type: cell.Put, Value: value,
+			})
+		}
+		add("amount", be.AppendUint64(nil, rng.Uint64N(1e6)))
+		add("ip", fmt.Appendf(nil, "10.%d.%d.%d", rng.IntN(256), rng.IntN(256), rng.IntN(256)))
+		add("session", fmt.Appendf(nil, "%016x", rng.Uint64()))
+		add("status", []byte(pick(rng, "open", "paid", "shipped", "returned", "cancelled")))
+		add("url", fmt.Appendf(nil, "https://shop.example.com/item/%d?ref=%d", rng.IntN(1e6), rng.IntN(1e4)))
+	}
+	return cells
+}
+
+// benchmark runs one pass over the standard cells for each encoding, and for
+// each codec with FAST_DIFF.
+func benchmark(b *testing.B, prepare func(b *testing.B, opts WriterOptions, cells []cell.Cell) (pass func())) {
+	cells := standardCells(20_000)
+	for _, opts := range allOptions() {
+		if opts.Tags || opts.Bloom != BloomRow || opts.Codec != CodecNone && opts.Encoding != EncodingFastDiff {
+			continue
+		}
+		b.Run(fmt.Sprintf("%s%s-%s", opts.Codec, opts.ZstdForm, opts.Encoding), func(b *testing.B) {
+			pass := prepare(b, opts, cells)
+			b.ReportAllocs()
+			for b.Loop() {
+				pass()
+			}
+			b.ReportMetric(float64(b.Elapsed().Nanoseconds())/float64(b.N*len(cells)), "ns/cell")
+		})
+	}
+}
+
+func discardCells(t testing.TB, opts WriterOptions, cells []cell.Cell) {
+	w, err := NewWriter(io.Discard, opts)
+	must(t, err)
+	for i := range cells {
+		must(t, w.Append(&cells[i]))
+	}
+	_, err = w.Finish()
+	must(t, err)
+}
+
+func countCells(t testing.TB, r *Reader) {
+	s := r.NewScanner(0)
+	defer s.Close()
+	var n int64
+	for s.Next() {
+		n++
+	}
+	must(t, s.Err())
+	equal(t, "the number of cells", n, r.Info().Cells)
+}
+
+func BenchmarkWrite(b *testing.B) {
+	benchmark(b, func(b *testing.B, opts WriterOptions, cells []cell.Cell) func() {
+		return func() { discardCells(b, opts, cells) }
+	})
+}
+
+func BenchmarkScan(b *testing.B) {
+	benchmark(b, func(b *testing.B, opts WriterOptions, cells []cell.Cell) func() {
+		r := open(b, write(b, opts, cells))
+		return func() { countCells(b, r) }
+	})
+}
+
+func BenchmarkSmallFile(b *testing.B) {
+	cells := standardCells(10)
+	b.ReportAllocs()
+	for b.Loop() {
+		discardCells(b, WriterOptions{Codec: CodecSnappy, Encoding: EncodingFastDiff, Bloom: BloomRow}, cells)
+	}
+}
