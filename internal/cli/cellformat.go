@@ -25,7 +25,8 @@ type cellFormat struct {
 }
 
 func formatFlag(cmd *cobra.Command, target *string) {
-	choiceFlag(cmd, target, "format", "how to print cells (default shell)", "shell", "tsv")
+	choiceFlag(cmd, target, "format", "how to print cells", "shell", "tsv")
+	showDefault(cmd, "format", "shell")
 }
 
 // chooseFormat returns what --format and --json ask for. Verbs differ in their shell format.
@@ -100,11 +101,20 @@ func appendJSONCell(dst []byte, c *cell.Cell) []byte {
 }
 
 // appendJSONBytes appends the JSON string of b's escaped form. That is printable
-// ASCII, which Go and JSON quote alike.
+// ASCII, so only quotes and the backslash of each \xNN need one more backslash.
 func appendJSONBytes(dst, b []byte) []byte {
-	start := len(dst)
-	dst = cell.AppendEscaped(dst, b)
-	return strconv.AppendQuote(dst[:start], string(dst[start:]))
+	dst = append(dst, '"')
+	for i, c := range b {
+		switch {
+		case c == '"':
+			dst = append(dst, '\\', c)
+		case c < ' ' || c > '~' || c == '\\':
+			dst = cell.AppendEscaped(append(dst, '\\'), b[i:i+1])
+		default:
+			dst = append(dst, c)
+		}
+	}
+	return append(dst, '"')
 }
 
 // shellWidth is that of the left column in the shell's format.

@@ -26,7 +26,7 @@ func newGenCommand() *cobra.Command {
 		Long: paragraphs(`Write a made-up table into DIR, which must be empty or absent, as an exported
 snapshot. The same seed, keys and shape give the same cells, however they are
 stored. By default a row is a line of a web log, in five columns of the family
-cf: amount, ip, session, status and url.`, `--keys chooses among these forms:
+cf: amount, ip, sid, status and url.`, `--keys chooses among these forms:
   counter  \x00\x01\xE2@|u0004242424      a counter of four bytes, and a user
   zipf     t0007|0000123456|u0004242424   1000 tenants; the nth has 1/n as many rows as the first
   prefix   com.example...|0000123456|u... 64 bytes that all keys share`, sizeHelp),

@@ -20,7 +20,7 @@ var logColumns = [...]struct {
 }{
 	{"amount", appendAmount},
 	{"ip", appendAddress},
-	{"session", appendSession},
+	{"sid", appendSession},
 	{"status", appendStatus},
 	{"url", appendURL},
 }
@@ -59,7 +59,7 @@ func (m *cellMaker) make(key []byte, row int64, column int) *cell.Cell {
 }
 
 func appendAmount(dst []byte, random uint64) []byte {
-	return binary.BigEndian.AppendUint64(dst, random%1_000_000)
+	return binary.BigEndian.AppendUint64(dst, random%50_000)
 }
 
 func appendAddress(dst []byte, random uint64) []byte {
@@ -81,8 +81,7 @@ func appendStatus(dst []byte, random uint64) []byte {
 }
 
 func appendURL(dst []byte, random uint64) []byte {
-	dst = strconv.AppendUint(append(dst, "https://shop.example.com/item/"...), random%1_000_000, 10)
-	return strconv.AppendUint(append(dst, "?ref="...), random>>32%10_000, 10)
+	return strconv.AppendUint(append(dst, "https://shop.example.com/catalogue/item/"...), random%100_000, 10)
 }
 
 // appendLetters appends size random letters and digits.

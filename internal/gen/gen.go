@@ -79,13 +79,11 @@ func Write(ctx context.Context, dir storage.Path, opts Options) (Summary, error)
 	if err != nil {
 		return Summary{}, err
 	}
-	if err := claim(ctx, dir); err != nil {
+	if err := checkEmpty(ctx, dir); err != nil {
 		return Summary{}, err
 	}
-	regions, err := newGenerator(opts, table).writeRegions(ctx)
-	if err == nil {
-		err = table.Publish(ctx, regions)
-	}
+	g := generator{opts, newKeyMaker(opts), table}
+	regions, err := g.write(ctx)
 	if err != nil {
 		return Summary{}, errors.Join(err, discard(context.WithoutCancel(ctx), table))
 	}
@@ -146,8 +144,8 @@ func (o Options) table(dir storage.Path) (*target.Table, error) {
 	return table, table.Check()
 }
 
-// claim is stricter than target.Claim, which lets a job take up its own leftovers.
-func claim(ctx context.Context, dir storage.Path) error {
+// checkEmpty is stricter than target's, which lets a job take up its own leftovers.
+func checkEmpty(ctx context.Context, dir storage.Path) error {
 	if err := target.CheckEmpty(ctx, dir); err != nil {
 		return err
 	}
@@ -158,7 +156,7 @@ func claim(ctx context.Context, dir storage.Path) error {
 	if len(entries) > 0 {
 		return fmt.Errorf("target %s holds unfinished work (%s); name a directory that is new or empty", dir, entries[0].Name)
 	}
-	return target.Claim(ctx, dir)
+	return nil
 }
 
 func discard(ctx context.Context, table *target.Table) error {
@@ -175,8 +173,15 @@ type generator struct {
 	table *target.Table
 }
 
-func newGenerator(opts Options, table *target.Table) *generator {
-	return &generator{opts, newKeyMaker(opts), table}
+func (g *generator) write(ctx context.Context) ([]target.Region, error) {
+	if err := target.Claim(ctx, g.table.Dir); err != nil {
+		return nil, err
+	}
+	regions, err := g.writeRegions(ctx)
+	if err != nil {
+		return nil, err
+	}
+	return regions, g.table.Publish(ctx, regions)
 }
 
 // firstRow returns the number of the row at which a region starts. Where there
