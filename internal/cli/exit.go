@@ -39,14 +39,10 @@ func Main() int {
 	}()
 	// With a listener, a closed pipe is a write error and does not kill a job.
 	signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE)
-	return run(ctx, os.Args[1:], os.Stdout, os.Stderr)
+	return execute(ctx, newRootCommand(), os.Args[1:], os.Stdout, os.Stderr)
 }
 
-// run executes one command line and returns the exit code.
-func run(ctx context.Context, args []string, stdout, stderr io.Writer) int {
-	return execute(ctx, newRootCommand(), args, stdout, stderr)
-}
-
+// execute runs one command line and returns the exit code.
 func execute(ctx context.Context, root *cobra.Command, args []string, stdout, stderr io.Writer) int {
 	out := &resultWriter{w: stdout}
 	root.SetOut(out)

@@ -8,6 +8,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/hshift/hshift/internal/fault"
 	"github.com/hshift/hshift/internal/gen"
 	"github.com/hshift/hshift/internal/hfile"
 	"github.com/hshift/hshift/internal/storage"
@@ -56,6 +57,9 @@ cf: amount, ip, sid, status and url.`, `--keys chooses among these forms:
 }
 
 func (o *genOptions) run(ctx context.Context, s streams, args []string) error {
+	if o.table.Compression == hfile.CodecZstd.String() && o.table.ZstdForm == hfile.ZstdUnset {
+		return fault.Newf(fault.ErrUsage, "a cluster reads only one of two forms of ZSTD; add --zstd-form hadoop or --zstd-form hbase")
+	}
 	client := storage.NewClient(storage.Config{ConfDir: o.confDir})
 	defer client.Close()
 	dir, err := client.Path(args[0])
