@@ -16,7 +16,7 @@ import (
 // maxSubstitutions is how many variables Hadoop replaces in one value.
 const maxSubstitutions = 20
 
-// A Conf is a set of properties. It is safe for concurrent use.
+// A Conf is a set of properties. Reading it is safe for concurrent use.
 type Conf struct {
 	values map[string]string
 	final  map[string]bool
@@ -55,6 +55,9 @@ func Load(dirs ...string) (*Conf, error) {
 func nonEmpty(list []string) []string {
 	return slices.DeleteFunc(slices.Clone(list), func(s string) bool { return s == "" })
 }
+
+// Set overrides a property, final or not, as -D does for Hadoop's tools.
+func (c *Conf) Set(name, value string) { c.values[name] = value }
 
 var variable = regexp.MustCompile(`\$\{[^${} ]+\}`)
 

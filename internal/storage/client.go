@@ -18,6 +18,8 @@ type Config struct {
 	// ConfDir holds the cluster's core-site.xml and hdfs-site.xml. If it is
 	// empty, HADOOP_CONF_DIR and HBASE_CONF_DIR are read.
 	ConfDir string
+	// Properties override those of the configuration files.
+	Properties map[string]string
 	// Bandwidth caps the bytes read per second, and separately the bytes written,
 	// over all of the Client's file systems. Zero is no cap.
 	Bandwidth int64
@@ -56,6 +58,18 @@ func (c *Client) WithConfDir(dir string) *Client {
 	return &derived
 }
 
+// Conf reads the configuration of the Client's cluster.
+func (c *Client) Conf() (*hadoopconf.Conf, error) {
+	conf, err := hadoopconf.Load(c.config.ConfDir)
+	if err != nil {
+		return nil, err
+	}
+	for name, value := range c.config.Properties {
+		conf.Set(name, value)
+	}
+	return conf, nil
+}
+
 // Close ends the Client's connections. Its Paths must not be used afterwards.
 func (c *Client) Close() error {
 	c.shared.mu.Lock()
@@ -70,6 +84,9 @@ func (c *Client) Close() error {
 
 // A scheme has two letters or more, which tells it from a Windows drive.
 var locationPattern = regexp.MustCompile(`(?s)^([A-Za-z][A-Za-z0-9+.-]+):(?://([^/]*)|(/))(.*)$`)
+
+// IsURL reports whether Path takes a location for a URL, and not a local path.
+func IsURL(location string) bool { return locationPattern.MatchString(location) }
 
 // Path reads a location: a local path, or a file, hdfs, s3 or s3a URL. As in
 // Hadoop, the path of a URL is taken as it stands, without percent-decoding.
@@ -110,7 +127,7 @@ func (c *Client) local(name string) (Path, error) {
 
 func (c *Client) remote(scheme, authority, name string, open func(*hadoopconf.Conf, string) (FS, error)) (Path, error) {
 	fsys, err := c.system(systemKey{c.config.ConfDir, scheme, authority}, func() (FS, error) {
-		conf, err := hadoopconf.Load(c.config.ConfDir)
+		conf, err := c.Conf()
 		if err != nil {
 			return nil, err
 		}

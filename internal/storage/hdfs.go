@@ -210,9 +210,8 @@ func hdfsStatus(info fs.FileInfo) *hdfs.FileStatus { return info.Sys().(*hdfs.Fi
 
 // refuseErasureCoding stops what the client would misread, or write as garbage.
 func refuseErasureCoding(info fs.FileInfo) error {
-	policy := hdfsStatus(info).GetEcPolicy()
-	if policy == nil {
+	if hdfsStatus(info).GetEcPolicy() == nil {
 		return nil
 	}
-	return fault.Newf(fault.ErrUnsupported, "it is erasure-coded (policy %s), and hshift reads and writes only replicated files; use a directory without that policy, and distcp to fill it", policy.GetName())
+	return fault.Newf(fault.ErrUnsupported, "it is erasure-coded, and hshift reads and writes only replicated files; use a directory without an erasure-coding policy, and distcp to fill it")
 }

@@ -140,7 +140,7 @@ func (s *s3FS) objects(ctx context.Context, c *minio.Core, options minio.ListObj
 }
 
 func (s *s3FS) holdsAnything(ctx context.Context, c *minio.Core, prefix string) (found bool, err error) {
-	err = s.objects(ctx, c, minio.ListObjectsOptions{Prefix: prefix, MaxKeys: 1}, func(minio.ObjectInfo) bool {
+	err = s.objects(ctx, c, minio.ListObjectsOptions{Prefix: prefix, Recursive: true, MaxKeys: 1}, func(minio.ObjectInfo) bool {
 		found = true
 		return false
 	})

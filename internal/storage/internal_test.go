@@ -1,0 +1,94 @@
+package storage
+
+import (
+	"bytes"
+	"encoding/binary"
+	"errors"
+	"io"
+	"net"
+	"os"
+	"testing"
+	"testing/synctest"
+	"time"
+
+	"google.golang.org/protobuf/encoding/protowire"
+)
+
+func reply(exception string) []byte {
+	header := protowire.AppendString([]byte{1 << 3, 1, 2 << 3, 1, 4<<3 | 2}, exception)
+	body := protowire.AppendBytes(nil, header)
+	return append(binary.BigEndian.AppendUint32(nil, uint32(len(body))), body...)
+}
+
+func TestWhichRepliesSettleACall(t *testing.T) {
+	for text, want := range map[string]error{
+		string(reply("java.io.FileNotFoundException")):                                    nil,
+		string(reply("org.apache.hadoop.ipc.StandbyException")):                           errStandby,
+		string(reply("org.apache.hadoop.ipc.RetriableException")):                         errNotReady,
+		string(reply("org.apache.hadoop.hdfs.server.namenode.NotReplicatedYetException")): errNotReady,
+		"HTTP/1.1 400 Bad Request":                                                        errNotNamenode,
+	} {
+		if err := readReply(new(bytes.Buffer), bytes.NewBufferString(text)); !errors.Is(err, want) {
+			t.Errorf("%q: got %v, want %v", text, err, want)
+		}
+	}
+}
+
+func FuzzReadReply(f *testing.F) {
+	f.Add(reply("a.StandbyException"))
+	f.Add(reply(""))
+	f.Fuzz(func(t *testing.T, data []byte) {
+		var buf bytes.Buffer
+		if readReply(&buf, bytes.NewReader(data)) == nil && !bytes.Equal(buf.Bytes(), data[:4+binary.BigEndian.Uint32(data)]) {
+			t.Error("the client would not get the reply as it was sent")
+		}
+	})
+}
+
+func TestLinkOutwaitsAFailoverButNotAnOutage(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		link := newNamenodeLink([]string{"a", "b"})
+		defer link.close()
+		for _, outage := range []time.Duration{failoverTimeout, failoverTimeout, failoverTimeout + time.Second} {
+			link.record("a", nil)
+			link.record("a", io.ErrUnexpectedEOF)
+			time.Sleep(outage)
+			link.record("b", errStandby)
+			if _, err := link.err(); (err != nil) != (outage > failoverTimeout) {
+				t.Errorf("after %s: %v", outage, err)
+			}
+		}
+	})
+}
+
+func TestStalledTransferFails(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		near, far := net.Pipe()
+		go func() {
+			for range 3 { // slow, but alive
+				time.Sleep(stallTimeout - time.Second)
+				_, _ = far.Write([]byte{1})
+			}
+		}()
+		conn := watchedConn{Conn: near}
+		if got, err := io.ReadAll(conn); len(got) != 3 || !errors.Is(err, os.ErrDeadlineExceeded) {
+			t.Errorf("read %d bytes, then %v", len(got), err)
+		}
+		if _, err := conn.Write([]byte{1}); !errors.Is(err, os.ErrDeadlineExceeded) {
+			t.Errorf("Write: %v", err)
+		}
+	})
+}
+
+func TestPartsHoldLargeFiles(t *testing.T) {
+	var sent int64
+	for range maxParts {
+		if sent < 15<<30 && partSize(sent) != partUnit {
+			t.Fatalf("parts have grown after only %d bytes", sent)
+		}
+		sent += int64(partSize(sent))
+	}
+	if sent < 1<<40 {
+		t.Errorf("a file can have only %d GiB", sent>>30)
+	}
+}
