@@ -20,30 +20,44 @@ type Workload struct {
 	Deletes float64
 	// Padding is the most bytes that a value has beyond its serial number.
 	Padding int
+	// Interleave lets a row have both family markers and puts with the empty
+	// qualifier, which sort among them. HBase can judge such rows only in files
+	// of one block: elsewhere, when it is done with that column, it may skip the
+	// remaining markers and return cells that were deleted.
+	Interleave bool
 
 	serial int
 }
 
-// Qualifiers are those of a Workload: the empty one lies among the family's
+// qualifiers are those of a Workload: the empty one lies among the family's
 // markers, and the others order differently as text, numbers or signed bytes.
-func Qualifiers() []string {
+func qualifiers() []string {
 	return []string{"", "c", "c10", "c2", "\x7f", "\x80"}
 }
 
 // Cells returns n more cells. No two puts have the same value.
 func (w *Workload) Cells(n int) []Cell {
-	cells := make([]Cell, n)
-	for i := range cells {
-		cells[i] = w.cell()
+	cells := make([]Cell, 0, n)
+	for len(cells) < n {
+		row := w.Rand.IntN(len(w.Rows))
+		c := w.cell(w.Rows[row])
+		// Every third row goes without family markers, the others without such puts.
+		clashes := strings.HasPrefix(c.Type, "DeleteFamily")
+		if row%3 != 0 {
+			clashes = c.Type == "" && strings.HasSuffix(c.Column, ":")
+		}
+		if w.Interleave || !clashes {
+			cells = append(cells, c)
+		}
 	}
 	return cells
 }
 
-func (w *Workload) cell() Cell {
+func (w *Workload) cell(row string) Cell {
 	family := Pick(w.Rand, w.Families...) + ":"
 	c := Cell{
-		Row:       Pick(w.Rand, w.Rows...),
-		Column:    family + Pick(w.Rand, Qualifiers()...),
+		Row:       row,
+		Column:    family + Pick(w.Rand, qualifiers()...),
 		Timestamp: Pick(w.Rand, w.Timestamps...),
 	}
 	if w.Rand.Float64() < w.Deletes {
