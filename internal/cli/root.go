@@ -15,7 +15,10 @@ import (
 func commands() []commandGroup {
 	return []commandGroup{
 		{"Reshape a table:", []*cobra.Command{
-			// migrate, verify, status, clean
+			newMigrateCommand(),
+			newVerifyCommand(),
+			newStatusCommand(),
+			newCleanCommand(),
 		}},
 		{"Read a table:", []*cobra.Command{
 			newScanCommand(),
@@ -25,11 +28,13 @@ func commands() []commandGroup {
 			newInspectCommand(),
 		}},
 		{"Try it out:", []*cobra.Command{
-			// demo
+			newDemoCommand(),
 			newGenCommand(),
 		}},
 		{"Other commands:", []*cobra.Command{
+			newSnapshotCommand(),
 			newVersionCommand(),
+			newTaskCommand(),
 		}},
 	}
 }

@@ -69,20 +69,18 @@ func (w *RunWriter) Reset(to io.Writer, compress bool) {
 	*w = RunWriter{w: to, compress: compress, block: w.block[:0], out: w.out[:0], marks: w.marks[:0], stride: 1}
 }
 
-// Copy adds all that is left of m.
+// Copy adds all that is left of m. Now and then it tells progress the weight so far.
 func (w *RunWriter) Copy(m *Merger, progress func(weight int64)) error {
-	reported := w.stats.Weight
 	for m.Next() {
 		c := m.winner()
 		if err := w.add(c.record.Key, c.record.Weight, c.encoded); err != nil {
 			return err
 		}
 		if len(w.block) == 0 {
-			progress(w.stats.Weight - reported)
-			reported = w.stats.Weight
+			progress(w.stats.Weight)
 		}
 	}
-	progress(w.stats.Weight - reported)
+	progress(w.stats.Weight)
 	return m.Err()
 }
 

@@ -3,13 +3,9 @@ package target
 import (
 	"bytes"
 	"context"
-	"errors"
 	"fmt"
-	"io/fs"
-	"slices"
 
 	"github.com/hshift/hshift/cell"
-	"github.com/hshift/hshift/internal/hfile"
 	"github.com/hshift/hshift/internal/snapshot"
 	"github.com/hshift/hshift/internal/source"
 	"github.com/hshift/hshift/internal/storage"
@@ -20,63 +16,6 @@ const (
 	SplitsFile = "_splits"
 	CreateFile = "_create.rb"
 )
-
-// Claim marks dir as holding an unfinished table. It refuses a directory with
-// anything in it but what an earlier Claim and a job's state leave.
-func Claim(ctx context.Context, dir storage.Path) error {
-	if err := CheckEmpty(ctx, dir); err != nil {
-		return err
-	}
-	guard, err := guardFile()
-	if err != nil {
-		return err
-	}
-	return writeOnce(ctx, dir.Join(source.UnfinishedDir, "do-not-load"), guard)
-}
-
-// CheckEmpty returns the error with which Claim would refuse dir.
-func CheckEmpty(ctx context.Context, dir storage.Path) error {
-	if entry, err := dir.Stat(ctx); errors.Is(err, fs.ErrNotExist) {
-		return nil
-	} else if err != nil {
-		return err
-	} else if !entry.IsDir {
-		return fmt.Errorf("target %s is a file; name a directory that is new or empty", dir)
-	}
-	entries, err := dir.List(ctx)
-	for _, e := range entries {
-		if e.Name != source.UnfinishedDir && e.Name != source.JobDir {
-			return fmt.Errorf("target %s already holds something else (%s); name a directory that is new or empty", dir, e.Name)
-		}
-	}
-	return err
-}
-
-// Unfinished reports whether dir was claimed and not yet published.
-func Unfinished(ctx context.Context, dir storage.Path) (bool, error) {
-	return dir.Join(source.UnfinishedDir).Exists(ctx)
-}
-
-// guardFile returns an HFile's trailer with nothing before it. completebulkload
-// skips other things in silence, but this makes it fail before it loads
-// anything, so it cannot take half a table.
-func guardFile() ([]byte, error) {
-	const trailerSize = 4096
-	var file bytes.Buffer
-	w, err := hfile.NewWriter(&file, hfile.WriterOptions{})
-	if err != nil {
-		return nil, err
-	}
-	name := []byte(source.UnfinishedDir)
-	if err := w.Append(&cell.Cell{Row: name, Family: name, Type: cell.Put}); err != nil {
-		return nil, err
-	}
-	if _, err := w.Finish(); err != nil {
-		return nil, err
-	}
-	clear(file.Bytes()[:file.Len()-trailerSize])
-	return file.Bytes(), nil
-}
 
 // Publish makes the regions a readable table, and removes the files of
 // attempts that lost. It may be repeated after a failure at any point.
@@ -122,7 +61,20 @@ func (t *Table) sweep(ctx context.Context, regions []Region) error {
 	return nil
 }
 
-func (t *Table) writeSnapshot(ctx context.Context, regions []Region) error {
+// Open reads regions that are not published yet.
+func (t *Table) Open(regions []Region) *source.Table {
+	if t.Layout == Snapshot {
+		return source.Assemble(source.Snapshot, t.Dir, t.Schema, t.list(regions))
+	}
+	var all Region
+	for _, r := range regions {
+		all.Files = append(all.Files, r.Files...)
+	}
+	return source.Assemble(source.BulkLoad, t.Dir, t.Schema, t.list([]Region{all}))
+}
+
+// list returns the regions as a manifest has them.
+func (t *Table) list(regions []Region) []snapshot.Region {
 	listed := make([]snapshot.Region, len(regions))
 	for i, r := range regions {
 		listed[i].RegionInfo = t.regionInfo(r.Start)
@@ -141,7 +93,11 @@ func (t *Table) writeSnapshot(ctx context.Context, regions []Region) error {
 			}
 		}
 	}
-	info, manifest, err := snapshot.Encode(t.SnapshotName(), t.Created, t.Schema, listed)
+	return listed
+}
+
+func (t *Table) writeSnapshot(ctx context.Context, regions []Region) error {
+	info, manifest, err := snapshot.Encode(t.SnapshotName(), t.Created, t.Schema, t.list(regions))
 	if err != nil {
 		return err
 	}
@@ -185,56 +141,4 @@ func writeOnce(ctx context.Context, p storage.Path, data []byte) error {
 		err = fmt.Errorf("%s does not read back as it was written; check the disk and run the same command again", p)
 	}
 	return err
-}
-
-// topLevel returns the names in t.Dir that the table may use, the one that makes it readable first.
-func (t *Table) topLevel() []string {
-	if t.Layout == Snapshot {
-		return []string{snapshot.SnapshotsDir, snapshot.ArchiveDir}
-	}
-	names := []string{source.SchemaFile, CreateFile, SplitsFile}
-	for _, f := range t.Schema.Families {
-		names = append(names, f.Name)
-	}
-	return names
-}
-
-// Check refuses a table that cannot be written as described.
-func (t *Table) Check() error {
-	if err := t.Schema.Check(); err != nil {
-		return err
-	}
-	names := append(t.topLevel(), source.UnfinishedDir)
-	slices.Sort(names)
-	for i := 1; i < len(names); i++ {
-		if names[i] == names[i-1] {
-			return fmt.Errorf("family %s has a name that this layout needs for itself; use --layout %s", names[i], Snapshot)
-		}
-	}
-	for family, f := range t.Schema.Families {
-		options, err := t.WriterOptions(family)
-		if err == nil {
-			err = options.Validate()
-		}
-		if err != nil {
-			return fmt.Errorf("family %s: %w", f, err)
-		}
-	}
-	return snapshot.CheckName(t.SnapshotName())
-}
-
-// Discard removes the files of a table that was not published. The directory
-// stays marked until Release.
-func (t *Table) Discard(ctx context.Context) error {
-	for _, name := range t.topLevel() {
-		if err := t.Dir.Join(name).Remove(ctx); err != nil {
-			return err
-		}
-	}
-	return nil
-}
-
-// Release undoes Claim on a directory whose table was discarded.
-func Release(ctx context.Context, dir storage.Path) error {
-	return dir.Join(source.UnfinishedDir).Remove(ctx)
 }

@@ -7,11 +7,12 @@
 package target
 
 import (
-	"strings"
+	"fmt"
+	"slices"
 
-	"github.com/hshift/hshift/internal/fault"
 	"github.com/hshift/hshift/internal/hfile"
 	"github.com/hshift/hshift/internal/snapshot"
+	"github.com/hshift/hshift/internal/source"
 	"github.com/hshift/hshift/internal/storage"
 )
 
@@ -24,15 +25,6 @@ const (
 	// BulkLoad is FAMILY/FILE, ready for completebulkload.
 	BulkLoad Layout = "bulkload"
 )
-
-// ParseLayout reads a layout's name in any letter case, with or without a hyphen.
-func ParseLayout(name string) (Layout, error) {
-	layout := Layout(strings.ReplaceAll(strings.ToLower(strings.TrimSpace(name)), "-", ""))
-	if layout != Snapshot && layout != BulkLoad {
-		return "", fault.Newf(fault.ErrUsage, "unknown layout %q: use %s or %s", name, Snapshot, BulkLoad)
-	}
-	return layout, nil
-}
 
 // A Table is a table in the making.
 type Table struct {
@@ -58,6 +50,30 @@ type File struct {
 type Region struct {
 	Start []byte
 	Files []File
+}
+
+// Check refuses a table that cannot be written as described.
+func (t *Table) Check() error {
+	if err := t.Schema.Check(); err != nil {
+		return err
+	}
+	names := append(t.topLevel(), source.UnfinishedDir)
+	slices.Sort(names)
+	for i := 1; i < len(names); i++ {
+		if names[i] == names[i-1] {
+			return fmt.Errorf("family %s has a name that this layout needs for itself; use --layout %s", names[i], Snapshot)
+		}
+	}
+	for family, f := range t.Schema.Families {
+		options, err := t.WriterOptions(family)
+		if err == nil {
+			err = options.Validate()
+		}
+		if err != nil {
+			return fmt.Errorf("family %s: %w", f, err)
+		}
+	}
+	return snapshot.CheckName(t.SnapshotName())
 }
 
 // SnapshotName returns the name of the snapshot, in which a namespace has no place.

@@ -1,0 +1,77 @@
+package cli
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"path/filepath"
+
+	"github.com/spf13/cobra"
+
+	"github.com/hshift/hshift/internal/gen"
+	"github.com/hshift/hshift/internal/storage"
+)
+
+const (
+	demoKey     = "bitreverse(key[0:4]) + key[4:]"
+	demoRegions = 8
+)
+
+type demoOptions struct {
+	rows int64
+	dir  string
+}
+
+func newDemoCommand() *cobra.Command {
+	o := demoOptions{rows: 500_000}
+	cmd := &cobra.Command{
+		Use:   "demo",
+		Short: "Cure a made-up hot table",
+		Long: `Make up a table whose key begins with a counter, so that one region holds nearly
+all of it. Then migrate it to a bit-reversed key, and show the regions before and
+after. It needs no cluster, and removes its files unless --dir is given.`,
+		Example: `  hshift demo
+  hshift demo --dir /tmp/demo --rows 5,000,000`,
+		Args: arguments(),
+		RunE: action(o.run),
+	}
+	countFlag(cmd, &o.rows, "rows", 1000, gen.MaxRows, "rows in the table")
+	cmd.Flags().StringVar(&o.dir, "dir", "", "keep both tables in the local `DIR`, as hot and cured")
+	return cmd
+}
+
+func (o *demoOptions) run(ctx context.Context, s streams, _ []string) (err error) {
+	dir := o.dir
+	if dir == "" {
+		if dir, err = os.MkdirTemp("", "hshift-demo-"); err != nil {
+			return err
+		}
+		defer func() { err = errors.Join(err, os.RemoveAll(dir)) }()
+	}
+	hot, cured := filepath.Join(dir, "hot"), filepath.Join(dir, "cured")
+	path, err := storage.Local(hot)
+	if err != nil {
+		return err
+	}
+	table := gen.Standard(o.rows)
+	table.Hot, table.Regions = true, demoRegions
+	fmt.Fprintf(s.err, "$ hshift gen %s --rows %d --regions %d --hot\n", hot, o.rows, demoRegions)
+	if _, err := gen.Write(ctx, path, table); err != nil {
+		return err
+	}
+
+	migrate := newMigrateOptions()
+	migrate.settings.Key, migrate.settings.Regions = demoKey, demoRegions
+	fmt.Fprintf(s.err, "$ hshift migrate %s %s --key '%s' --regions %d\n", hot, cured, demoKey, demoRegions)
+	result, err := migrate.migrate(ctx, s, hot, cured)
+	if err != nil {
+		return err
+	}
+	return s.print(result, func(w io.Writer) {
+		printResult(w, result)
+		fmt.Fprintln(w, "\nA counter sends every new row to the last region. With its bits reversed, neighbours land far apart:")
+		printTable(w, func(w io.Writer) { printExamples(w, result.Report) })
+	})
+}

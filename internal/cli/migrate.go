@@ -1,0 +1,197 @@
+package cli
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/hshift/hshift/cell"
+	"github.com/hshift/hshift/internal/fault"
+	"github.com/hshift/hshift/internal/job"
+	"github.com/hshift/hshift/internal/snapshot"
+	"github.com/hshift/hshift/internal/target"
+	"github.com/hshift/hshift/internal/transform"
+)
+
+type migrateOptions struct {
+	jobOptions
+	splits     [][]byte
+	splitsFile string
+	blockSize  int64
+	dryRun     bool
+}
+
+func newMigrateCommand() *cobra.Command {
+	o := newMigrateOptions()
+	cmd := &cobra.Command{
+		Use:   "migrate SOURCE TARGET",
+		Short: "Rewrite a table with new keys and even regions",
+		Long: paragraphs(`Read a table as HBase would show it, give its rows new keys, cut regions of
+equal size, write them into the directory TARGET and read them back. TARGET must
+be new or empty, and holds no readable table until it is whole. If the job is
+interrupted, the same command goes on with it.`,
+			`Without --key the rows keep their keys, and the regions their boundaries unless
+you ask for others. With it, a region gets half of the table's maximum file size
+unless you say otherwise. Sizes of regions count cells before compression.`, keyHelp, sourceHelp, sizeHelp, instantHelp),
+		Example: `  hshift migrate /backup/orders /out --key 'bitreverse(key[0:4]) + key[4:]' --regions 20
+  hshift migrate /backup/orders /out --key 'salt(key, 16) + key' --region-size 2G --dry-run
+  hshift migrate hdfs://old/hbase s3://new/orders --snapshot orders --layout bulkload`,
+		Args: arguments("SOURCE", "TARGET"),
+		RunE: action(o.run),
+	}
+	s, flags := &o.settings, cmd.Flags()
+	flags.SortFlags = false
+	o.addTransformFlags(cmd)
+
+	countFlag(cmd, &s.Regions, "regions", 1, job.MaxRegions, "cut this many regions")
+	sizeFlag(cmd, &s.RegionSize, "region-size", "cut regions of at most about this size")
+	splitsFlag(cmd, &o.splits, "splits", "begin regions at these new keys")
+	flags.StringVar(&o.splitsFile, "splits-file", "", "begin regions at the keys in `FILE`, one on each line")
+	cmd.MarkFlagsMutuallyExclusive("regions", "region-size", "splits", "splits-file")
+
+	choiceFlag(cmd, &s.Layout, "layout", "for clone_snapshot or for completebulkload", string(target.Snapshot), string(target.BulkLoad))
+	parsedFlag(cmd, &s.Table, "table", "[NS:]NAME", "the name of the new table and its snapshot (default the source's)", func(text string) (string, error) {
+		name, err := snapshot.ParseTableName(text)
+		return name.String(), err
+	})
+	choiceFlag(cmd, &s.Compression, "compression", "every family's codec", compressionNames()...)
+	choiceFlag(cmd, &s.ZstdForm, "zstd-form", "the form of ZSTD that the cluster reads", "hadoop", "hbase")
+	choiceFlag(cmd, &s.Encoding, "encoding", "every family's data block encoding", encodingNames()...)
+	choiceFlag(cmd, &s.Bloom, "bloom", "every family's bloom filter", "NONE", "ROW", "ROWCOL", "ROWPREFIX_FIXED_LENGTH")
+	countFlag(cmd, &s.BloomPrefix, "bloom-prefix", 1, cell.MaxRowLength, "the bytes of a key that ROWPREFIX_FIXED_LENGTH takes")
+	sizeFlag(cmd, &o.blockSize, "block-size", "every family's block size")
+	flags.StringSliceVar(&s.Keep, "keep-attribute", nil, "keep the table attribute `NAME`, or a group that is dropped by default: "+strings.Join(transform.AttributeGroups(), ", "))
+	flags.StringSliceVar(&s.Drop, "drop-attribute", nil, "drop the table or family attribute `NAME`")
+	flags.BoolVar(&s.AllowPhoenix, "allow-phoenix", false, "re-key a table that Apache Phoenix manages")
+
+	flags.BoolVar(&o.dryRun, "dry-run", false, "check and print the plan, and change nothing")
+	flags.BoolVar(&s.NoVerify, "no-verify", false, "do not read the new files back")
+	o.addRunFlags(cmd)
+	return cmd
+}
+
+func newMigrateOptions() *migrateOptions {
+	o := &migrateOptions{jobOptions: newJobOptions()}
+	o.settings.Layout = target.Snapshot
+	return o
+}
+
+// migrateResult is what migrate prints.
+type migrateResult struct {
+	*job.Report
+	Seconds float64 `json:"seconds"`
+}
+
+func (o *migrateOptions) run(ctx context.Context, s streams, args []string) error {
+	result, err := o.migrate(ctx, s, args[0], args[1])
+	if err != nil {
+		return err
+	}
+	return s.print(result, func(w io.Writer) {
+		if o.dryRun {
+			printPlan(w, result.Report)
+			fmt.Fprintln(w, "\nDry run: nothing was changed.")
+			return
+		}
+		printResult(w, result)
+		printNextStep(w, result.Report)
+	})
+}
+
+func (o *migrateOptions) migrate(ctx context.Context, s streams, source, dir string) (migrateResult, error) {
+	started := time.Now()
+	if err := o.complete(); err != nil {
+		return migrateResult{}, err
+	}
+	options, done, err := o.open(ctx, s, source, dir)
+	if err != nil {
+		return migrateResult{}, err
+	}
+	defer done()
+	j, err := job.Prepare(ctx, options)
+	if err != nil {
+		return migrateResult{}, err
+	}
+	report, err := j.Report()
+	if err != nil || o.dryRun {
+		return migrateResult{Report: report}, err
+	}
+	announce(s, report)
+	if err := j.Run(ctx); err != nil {
+		return migrateResult{}, withRemedy(ctx, err, options)
+	}
+	done()
+	if report, err = j.Report(); err == nil {
+		o.noteRegions(s, report)
+	}
+	return migrateResult{report, time.Since(started).Seconds()}, err
+}
+
+// complete turns the flags that need more than parsing into settings.
+func (o *migrateOptions) complete() (err error) {
+	if o.splitsFile != "" {
+		if o.splits, err = readSplitsFile(o.splitsFile); err != nil {
+			return err
+		}
+	}
+	for _, key := range o.splits {
+		o.settings.Splits = append(o.settings.Splits, cell.Escape(key))
+	}
+	if o.blockSize != 0 && (o.blockSize < 1<<10 || o.blockSize > 16<<20) {
+		return fault.Newf(fault.ErrUsage, "--block-size is %s, and HBase takes 1 KiB to 16 MiB", formatSize(o.blockSize))
+	}
+	o.settings.BlockSize = int(o.blockSize)
+	slices.Sort(o.settings.Keep)
+	slices.Sort(o.settings.Drop)
+	return nil
+}
+
+// announce says before the long work what the user may not expect.
+func announce(s streams, r *job.Report) {
+	switch r.State {
+	case job.Done:
+		s.note("%s holds this job, finished; there is nothing to do", r.Target)
+		return
+	case job.Unfinished:
+		s.note("going on with the unfinished job in %s", r.Target)
+	}
+	if dropped := attributeNames(r, false); len(dropped) > 0 {
+		s.note("the new table does not get %s; see --keep-attribute", strings.Join(dropped, ", "))
+	}
+	if r.Estimate.ScratchBytes > 0 {
+		s.note("sorting takes about %s of scratch space", formatSize(r.Estimate.ScratchBytes))
+	}
+}
+
+func (o *migrateOptions) noteRegions(s streams, r *job.Report) {
+	asked := o.settings.Regions > 0 || o.settings.RegionSize > 0 || len(o.splits) > 0
+	switch {
+	case len(r.After) < o.settings.Regions:
+		s.note("the rows make only %s, since a row is never divided", plural(len(r.After), "region"))
+	case !asked && len(r.After) < len(r.Before):
+		s.note("by its size the table needs only %s; to spread its load over more servers, pass --regions", plural(len(r.After), "region"))
+	}
+	if slices.ContainsFunc(r.After, func(region job.RegionReport) bool { return region.StoredBytes > r.MaxFileSize }) {
+		s.note("HBase will split the regions that are above the table's maximum file size of %s; --region-size avoids that", formatSize(r.MaxFileSize))
+	}
+}
+
+// withRemedy tells the user of a failed job what is left of it.
+func withRemedy(ctx context.Context, err error, o job.Options) error {
+	if errors.Is(err, job.ErrFenced) || errors.Is(err, fault.ErrKey) || errors.Is(err, fault.ErrDiffers) {
+		return err
+	}
+	// The storage that just failed may not answer.
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), time.Second)
+	defer cancel()
+	if unfinished, _ := target.Unfinished(ctx, o.Target); !unfinished {
+		return err
+	}
+	return fmt.Errorf("%w\nThe job is unfinished: the same command goes on with it, and `hshift clean %s` removes it.", err, o.Target) //nolint:revive,staticcheck // shown as it is
+}

@@ -1,0 +1,135 @@
+package cli
+
+import (
+	"cmp"
+	"fmt"
+	"io"
+	"slices"
+	"strings"
+
+	"github.com/hshift/hshift/internal/job"
+	"github.com/hshift/hshift/internal/target"
+)
+
+// printPlan shows what a job is to do, and how far it has come.
+func printPlan(w io.Writer, r *job.Report) {
+	printTable(w, func(w io.Writer) {
+		if r.State != job.Planned {
+			fmt.Fprintf(w, "State\t%s, last active %s\n", r.State, formatInstant(r.Updated))
+		}
+		fmt.Fprintf(w, "Source\t%s: %s\n", r.Source, summarize(r.Before))
+		fmt.Fprintf(w, "Target\t%s: table %s, %s layout\n", r.Target, r.Table, r.Layout)
+		if r.Sorts {
+			fmt.Fprintf(w, "Key\t%s\n", r.Key)
+			printExamples(w, r)
+		} else {
+			fmt.Fprintln(w, "Key\tunchanged, so nothing is sorted")
+		}
+		fmt.Fprintf(w, "As of\t%s\n", formatInstant(r.AsOf))
+		for _, f := range r.Families {
+			fmt.Fprintf(w, "Family %s\t%s\n", f.Name, describeStorage(f))
+		}
+		if kept := attributeNames(r, true); len(kept) > 0 {
+			fmt.Fprintf(w, "Kept\t%s\n", strings.Join(kept, ", "))
+		}
+		for _, a := range r.Attributes {
+			if !a.Kept {
+				fmt.Fprintf(w, "Dropped\t%s = %s\n", strings.TrimPrefix(a.Family+":"+a.Name, ":"), a.Value)
+			}
+		}
+		if r.State == job.Done {
+			fmt.Fprintf(w, "Written\t%s\n", summarize(r.After))
+		} else {
+			fmt.Fprintf(w, "Expected\t%s, about %s\n", plural(r.Estimate.Regions, "region"), formatSize(r.Estimate.TargetBytes))
+			fmt.Fprintf(w, "Scratch\t%s\n", describeScratch(r.Estimate.ScratchBytes))
+		}
+		var phases []string
+		for _, p := range r.Phases {
+			phases = append(phases, fmt.Sprintf("%s %s of %s", p.Name, formatCount(p.Done), formatCount(p.Tasks)))
+		}
+		fmt.Fprintf(w, "Tasks done\t%s\n", strings.Join(phases, ", "))
+	})
+}
+
+func printExamples(w io.Writer, r *job.Report) {
+	for _, e := range r.Estimate.Examples {
+		fmt.Fprintf(w, "\t%s -> %s\n", shorten(e.Old, 60), shorten(e.New, 60))
+	}
+}
+
+func describeStorage(f job.FamilyReport) string {
+	text := f.Compression
+	if f.ZstdForm != "" {
+		text += " (" + f.ZstdForm + " form)"
+	}
+	text = fmt.Sprintf("compression %s, encoding %s, bloom %s, blocks of %s", text, f.Encoding, f.Bloom, formatSize(int64(f.BlockSize)))
+	if f.Raw {
+		text += "; delete markers and deleted cells move too"
+	}
+	return text
+}
+
+func describeScratch(size int64) string {
+	if size == 0 {
+		return "none"
+	}
+	return "about " + formatSize(size)
+}
+
+// attributeNames returns the distinct names of the attributes that are kept, or of those that are not.
+func attributeNames(r *job.Report, kept bool) (names []string) {
+	for _, a := range r.Attributes {
+		if a.Kept == kept {
+			names = append(names, a.Name)
+		}
+	}
+	slices.Sort(names)
+	return slices.Compact(names)
+}
+
+// printResult shows a finished job.
+func printResult(w io.Writer, r migrateResult) {
+	before, after := groupRegions(r.Before), groupRegions(r.After)
+	largest := slices.MaxFunc(slices.Concat(before, after), func(a, b bar) int { return cmp.Compare(a.size, b.size) }).size
+	fmt.Fprintf(w, "Before: %s\n", summarize(r.Before))
+	printBars(w, before, largest)
+	fmt.Fprintf(w, "\nAfter: %s\n", summarize(r.After))
+	printBars(w, after, largest)
+	fmt.Fprintln(w)
+	printLedger(w, r.Ledger)
+
+	proof := "not verified"
+	if r.Verified {
+		proof = "read back and verified"
+	}
+	if r.CopiedFiles > 0 {
+		proof = plural(r.CopiedFiles, "file") + " copied whole, " + proof
+	}
+	fmt.Fprintf(w, "\nDone in %.1f s: %s, %s.\n", r.Seconds, plural(r.Rows, "row"), proof)
+}
+
+func printNextStep(w io.Writer, r *job.Report) {
+	if r.Layout == target.Snapshot {
+		fmt.Fprintf(w, "%s holds snapshot %s. Export it to the cluster, then: clone_snapshot '%[2]s', '%s'\n", r.Target, r.Snapshot, r.Table)
+		return
+	}
+	fmt.Fprintf(w, "Create the table with %s/%s, then: hbase completebulkload %[1]s %[3]s\n", r.Target, target.CreateFile, r.Table)
+}
+
+func printLedger(w io.Writer, l job.Ledger) {
+	fmt.Fprintf(w, "Cells: read %s + made %s = written %s + hidden %s + filtered %s + merged %s + rejected %s\n",
+		formatCount(l.Read), formatCount(l.Made), formatCount(l.Written), formatCount(l.Hidden),
+		formatCount(l.Filtered), formatCount(l.Merged), formatCount(l.Rejected))
+}
+
+func summarize(regions []job.RegionReport) string {
+	var total, largest int64
+	for _, r := range regions {
+		total, largest = total+r.StoredBytes, max(largest, r.StoredBytes)
+	}
+	text := plural(len(regions), "region") + ", " + formatSize(total)
+	if len(regions) > 1 && total > 0 {
+		text += fmt.Sprintf(", the largest %.2f times the mean", float64(largest)*float64(len(regions))/float64(total))
+	}
+	return text
+}

@@ -1,0 +1,102 @@
+package cli
+
+import (
+	"context"
+	"fmt"
+	"io"
+	"os"
+
+	"github.com/spf13/cobra"
+
+	"github.com/hshift/hshift/internal/fault"
+	"github.com/hshift/hshift/internal/job"
+	"github.com/hshift/hshift/internal/source"
+	"github.com/hshift/hshift/internal/target"
+	"github.com/hshift/hshift/internal/verify"
+)
+
+type verifyOptions struct {
+	jobOptions
+	targetSnapshot string
+}
+
+func newVerifyCommand() *cobra.Command {
+	o := verifyOptions{jobOptions: newJobOptions()}
+	o.settings.Layout = target.Snapshot
+	cmd := &cobra.Command{
+		Use:   "verify SOURCE TARGET",
+		Short: "Check that two tables are equal across a key change",
+		Long: paragraphs(`Read both tables as HBase would show them, give SOURCE's rows their new keys,
+and compare every version of every cell: key, timestamp, value and tags. Give the
+--key, --on-collision and --raw that migrate had. TARGET may be of any kind that
+SOURCE may. If the tables differ, the rows are named and the exit code is 3.`, keyHelp, sourceHelp, sizeHelp, instantHelp),
+		Example: `  hshift verify /backup/orders /out --key 'bitreverse(key[0:4]) + key[4:]'
+  hshift verify hdfs://old/hbase hdfs://new/hbase --snapshot orders --target-snapshot orders`,
+		Args: arguments("SOURCE", "TARGET"),
+		RunE: action(o.run),
+	}
+	cmd.Flags().SortFlags = false
+	o.addTransformFlags(cmd)
+	o.addRunFlags(cmd)
+	cmd.Flags().StringVar(&o.targetSnapshot, "target-snapshot", "", "the `NAME` of the snapshot to compare with, where the target has several")
+	return cmd
+}
+
+func (o *verifyOptions) run(ctx context.Context, s streams, args []string) error {
+	options, done, err := o.open(ctx, s, args[0], args[1])
+	if err != nil {
+		return err
+	}
+	defer done()
+	table, err := source.Open(ctx, options.Target, source.Options{Snapshot: o.targetSnapshot})
+	if err != nil {
+		return err
+	}
+	for _, note := range table.Notes {
+		s.note("%s", note)
+	}
+	made, err := job.Status(ctx, options.Target)
+	if err != nil {
+		return err
+	}
+	if made != nil && options.AsOf == nil {
+		options.AsOf = &made.AsOf
+	}
+	if options.Scratch == "" && options.Merge {
+		options.Scratch = os.TempDir()
+	}
+	c, err := job.Compare(ctx, options, table)
+	done()
+	if err != nil {
+		return err
+	}
+	if err := s.print(c, func(w io.Writer) { printComparison(w, c) }); err != nil || c.Equal {
+		return err
+	}
+	if made != nil && made.Key != options.Key {
+		s.note("the target was written with --key '%s'", made.Key)
+	}
+	return fault.Newf(fault.ErrDiffers, "the tables differ in %s", differingRows(c))
+}
+
+func differingRows(c *verify.Comparison) string {
+	if c.Complete {
+		return plural(c.DifferingRows, "row")
+	}
+	return "more than " + plural(c.DifferingRows, "row")
+}
+
+func printComparison(w io.Writer, c *verify.Comparison) {
+	size := func(t verify.Totals) string { return plural(t.Rows, "row") + ", " + plural(t.Cells, "cell") }
+	if c.Equal {
+		fmt.Fprintf(w, "Equal: %s.\n", size(c.Target))
+		return
+	}
+	fmt.Fprintf(w, "Source: %s\nTarget: %s\n\n", size(c.Source), size(c.Target))
+	for _, d := range c.Differences {
+		fmt.Fprintln(w, d)
+	}
+	if c.DifferingRows > int64(len(c.Differences)) {
+		fmt.Fprintln(w, "...")
+	}
+}

@@ -1,0 +1,61 @@
+package job
+
+import (
+	"context"
+	"fmt"
+
+	"github.com/hshift/hshift/internal/source"
+	"github.com/hshift/hshift/internal/storage"
+	"github.com/hshift/hshift/internal/target"
+)
+
+// Clean removes all that an unfinished job in dir has made, and stops a driver
+// that is still at work on it. It reports whether there was such a job. A
+// finished table is never touched.
+func Clean(ctx context.Context, dir storage.Path, client *storage.Client) (bool, error) {
+	if unfinished, err := target.Unfinished(ctx, dir); err != nil || !unfinished {
+		return false, err
+	}
+	journal, plan, _, err := load(ctx, dir)
+	if err != nil {
+		return false, err
+	}
+	if plan == nil {
+		// The job died before its first entry, or in an earlier Clean.
+		if err := target.CheckEmpty(ctx, dir); err != nil {
+			return false, fmt.Errorf("%s is unfinished, but no journal says which of its files hshift made; remove it yourself", dir)
+		}
+		return true, release(ctx, dir)
+	}
+	places, err := plan.places(dir, client)
+	if err != nil {
+		return false, err
+	}
+	return true, discard(ctx, journal, places)
+}
+
+// discard removes the journal after the files that it accounts for, and the
+// mark last of all, so that it can be repeated after a failure at any point.
+func discard(ctx context.Context, journal *journal, p places) error {
+	if err := journal.append(ctx, entry{}); err != nil {
+		return err
+	}
+	if err := p.target.Discard(ctx); err != nil {
+		return err
+	}
+	if err := p.scratch.Remove(ctx); err != nil {
+		return err
+	}
+	// Without its first entry, what is left of the journal counts for nothing.
+	if err := journal.path(1).Remove(ctx); err != nil {
+		return err
+	}
+	return release(ctx, p.target.Dir)
+}
+
+func release(ctx context.Context, dir storage.Path) error {
+	if err := dir.Join(source.JobDir).Remove(ctx); err != nil {
+		return err
+	}
+	return target.Release(ctx, dir)
+}

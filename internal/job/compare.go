@@ -1,0 +1,110 @@
+package job
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"strings"
+
+	"github.com/hshift/hshift/cell"
+	"github.com/hshift/hshift/internal/expr"
+	"github.com/hshift/hshift/internal/fault"
+	"github.com/hshift/hshift/internal/record"
+	"github.com/hshift/hshift/internal/source"
+	"github.com/hshift/hshift/internal/storage"
+	"github.com/hshift/hshift/internal/transform"
+	"github.com/hshift/hshift/internal/verify"
+)
+
+// checkDigests compares what left the transform with what was read back.
+func (j *Job) checkDigests(ctx context.Context) error {
+	var sent, found verify.Digest
+	for _, r := range j.journal.results {
+		sent.Add(r.Sent)
+		found.Add(r.Found)
+	}
+	if sent == found {
+		return nil
+	}
+	var rows strings.Builder
+	if c, err := j.compare(ctx, j.worker.target.Open(j.journal.regions())); err != nil {
+		fmt.Fprintf(&rows, "\nThe rows could not be named: %v", err)
+	} else {
+		for _, d := range c.Differences {
+			fmt.Fprintf(&rows, "\n%s", d)
+		}
+	}
+	return fault.Newf(fault.ErrDiffers, "the new files do not hold the cells that were read, so the target was not published; "+
+		"check the machine's disks and memory, then `hshift clean %s` and start again%s", j.options.Target, &rows)
+}
+
+// compare holds a table against what the job makes of its source.
+func (j *Job) compare(ctx context.Context, table *source.Table) (*verify.Comparison, error) {
+	survey, err := table.Survey(ctx)
+	if err != nil {
+		return nil, err
+	}
+	want, err := j.expectedSide(ctx)
+	if err != nil {
+		return nil, err
+	}
+	identity, err := expr.Compile("key")
+	if err != nil {
+		return nil, err
+	}
+	got := verify.Side{Scan: func(ctx context.Context, start, stop []byte) verify.Stream {
+		return transform.Rekey(ctx, table, j.plan.scanOptions(start, stop), identity)
+	}}
+	if got.Ranges, err = table.Ranges(ctx, rangeSize(survey.Total.StoredBytes, j.options.Workers)); err != nil {
+		return nil, err
+	}
+	j.options.Observer.Phase("compare", 0, j.plan.Estimate.SourceCells+survey.Total.Cells)
+	return verify.Compare(ctx, want, got, verify.Options{Workers: j.options.Workers, Progress: j.options.Observer.Advance})
+}
+
+// expectedSide is the source through the transform. Where rows merge, only the sorted runs show what comes of them.
+func (j *Job) expectedSide(ctx context.Context) (side verify.Side, err error) {
+	w := j.worker
+	if w.collisions != record.Merge {
+		side.Scan = func(ctx context.Context, start, stop []byte) verify.Stream { return w.scan(ctx, start, stop) }
+		side.Ranges, err = w.source.Ranges(ctx, rangeSize(j.plan.Estimate.TargetBytes, j.options.Workers))
+		return side, err
+	}
+	runs := j.journal.runs()
+	side.Scan = func(ctx context.Context, start, stop []byte) verify.Stream {
+		return w.sorted(ctx, runs, start, stop, func(*cell.Cell) {})
+	}
+	for _, t := range j.regionTasks(Verify) {
+		side.Ranges = append(side.Ranges, source.Range{Start: t.Start, Stop: t.Stop})
+	}
+	return side, nil
+}
+
+// Compare reads the source afresh, transforms it as the settings say, and
+// compares the outcome with table. Of the options, Target plays no part.
+func Compare(ctx context.Context, o Options, table *source.Table) (c *verify.Comparison, err error) {
+	survey, err := o.Source.Survey(ctx)
+	if err != nil {
+		return nil, err
+	}
+	// The job lives in memory and ends with its sort, if it needs one at all.
+	o.Target, o.Regions, o.NoVerify = storage.Path{FS: storage.NewMemory(), Name: "/"}, 4*o.Workers, true
+	o.Compression, o.AllowPhoenix = "NONE", true
+	j := &Job{options: o, journal: newJournal(o.Target)}
+	if j.plan, err = newPlan(ctx, o, survey); err != nil {
+		return nil, err
+	}
+	if err := j.makeWorker(); err != nil {
+		return nil, err
+	}
+	if j.worker.collisions == record.Merge {
+		defer func() { err = errors.Join(err, j.worker.scratch.Remove(context.WithoutCancel(ctx))) }()
+		if err := errors.Join(checkPlaces(o), j.checkSpace(ctx)); err != nil {
+			return nil, err
+		}
+		if err := j.sort(ctx); err != nil {
+			return nil, err
+		}
+	}
+	return j.compare(ctx, table)
+}

@@ -1,0 +1,122 @@
+package job
+
+import (
+	"context"
+	"slices"
+
+	"github.com/hshift/hshift/cell"
+	"github.com/hshift/hshift/internal/hfile"
+	"github.com/hshift/hshift/internal/source"
+	"github.com/hshift/hshift/internal/target"
+	"github.com/hshift/hshift/internal/verify"
+)
+
+// A wholeStore is a store whose one file may do for the target as it is.
+type wholeStore struct {
+	*source.WholeFile
+	puts int64 // that the scan has shown
+}
+
+// writeUnsorted fills a region straight from the source, whose keys stay.
+//
+// A file's metadata cannot rule out markers and hidden cells, so a file that
+// might be copied whole is scanned like any other. It is copied only if the
+// scan showed every one of its cells as a put.
+func (a *attempt) writeUnsorted(ctx context.Context, out *target.RegionWriter) error {
+	whole := make([]wholeStore, len(a.families))
+	for family := range whole {
+		file, err := a.wholeFile(ctx, family)
+		if err != nil {
+			return err
+		}
+		if file != nil {
+			defer file.Close()
+			whole[family].WholeFile = file
+		}
+	}
+	if err := a.scanInto(ctx, out, whole); err != nil {
+		return err
+	}
+	for family, store := range whole {
+		var err error
+		switch {
+		case store.WholeFile == nil:
+		case store.puts > 0 && store.puts == store.Reader.Info().Cells:
+			a.result.Copied++
+			err = out.CopyFile(family, store.File, store.puts)
+		default:
+			err = a.rewrite(ctx, out, family)
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// wholeFile returns a store's only file if it is as the target's would be written, else nil.
+func (a *attempt) wholeFile(ctx context.Context, family int) (*source.WholeFile, error) {
+	if !a.plan.keepsRegions() || a.plan.Settings.BlockSize != 0 {
+		return nil, nil
+	}
+	want, err := a.target.WriterOptions(family)
+	if err != nil {
+		return nil, err
+	}
+	file, err := a.source.WholeFile(ctx, a.task.Region, a.families[family])
+	if err == nil && file != nil && !suits(file.Reader.Info(), want) {
+		return nil, file.Close()
+	}
+	return file, err
+}
+
+func suits(file *hfile.Info, want hfile.WriterOptions) bool {
+	return file.MajorVersion == 3 && file.DeleteFamilyCount <= 0 &&
+		file.Codec == want.Codec && file.ZstdForm == want.ZstdForm && file.Encoding == want.Encoding &&
+		file.Bloom == want.Bloom && file.BloomPrefixLength == want.BloomPrefixLength
+}
+
+// scanInto accounts for all cells of the region, and writes those of the stores that are not whole.
+func (a *attempt) scanInto(ctx context.Context, out *target.RegionWriter, whole []wholeStore) error {
+	rows := a.source.Scan(ctx, a.plan.scanOptions(a.task.Start, a.task.Stop))
+	defer rows.Close()
+	var hasher verify.Hasher
+	digest, family := !a.plan.Settings.NoVerify, 0
+	for n := 1; rows.Next(); n++ {
+		c, newRow := rows.Cell(), rows.NewRow()
+		if len(a.families) > 1 && string(c.Family) != a.families[family] {
+			family = slices.Index(a.families, string(c.Family))
+		}
+		if store := &whole[family]; store.WholeFile == nil {
+			if err := out.Append(c); err != nil {
+				return err
+			}
+		} else if c.Type == cell.Put {
+			store.puts++
+		}
+		a.count(c, newRow)
+		if digest {
+			a.result.Sent.Add(hasher.Digest(c, newRow))
+		}
+		if n%reportEvery == 0 {
+			a.report(rows.Counts().Read)
+		}
+	}
+	a.result.Ledger = Ledger{Read: rows.Counts().Read, Hidden: rows.Counts().Hidden}
+	a.report(rows.Counts().Read)
+	return rows.Err()
+}
+
+// rewrite writes one family, whose cells scanInto has accounted for.
+func (a *attempt) rewrite(ctx context.Context, out *target.RegionWriter, family int) error {
+	options := a.plan.scanOptions(a.task.Start, a.task.Stop)
+	options.Columns = []string{a.families[family]}
+	rows := a.source.Scan(ctx, options)
+	defer rows.Close()
+	for rows.Next() {
+		if err := out.Append(rows.Cell()); err != nil {
+			return err
+		}
+	}
+	return rows.Err()
+}

@@ -1,0 +1,150 @@
+package job
+
+import (
+	"context"
+	"fmt"
+	"io"
+
+	"github.com/dustin/go-humanize"
+
+	"github.com/hshift/hshift/cell"
+	"github.com/hshift/hshift/internal/expr"
+	"github.com/hshift/hshift/internal/record"
+	"github.com/hshift/hshift/internal/sorter"
+	"github.com/hshift/hshift/internal/source"
+	"github.com/hshift/hshift/internal/storage"
+	"github.com/hshift/hshift/internal/transform"
+)
+
+// An Estimate is what the source's metadata and a sample of its rows foretell.
+type Estimate struct {
+	SourceCells  int64 `json:"source_cells"`
+	CellBytes    int64 `json:"cell_bytes"`    // of the target, before encoding and compression
+	SortBytes    int64 `json:"sort_bytes"`    // of the runs, in memory
+	ScratchBytes int64 `json:"scratch_bytes"` // of the runs, compressed
+	TargetBytes  int64 `json:"target_bytes"`
+	// Examples are keys of the sample, escaped.
+	Examples []KeyChange `json:"examples"`
+}
+
+// A KeyChange is a row's key in the source and in the target.
+type KeyChange struct {
+	Old string `json:"old"`
+	New string `json:"new"`
+}
+
+const (
+	sampleRanges   = 8
+	sampleBytes    = 256 << 10 // of each range
+	sampleExamples = 3
+)
+
+// A sample is the first rows of some ranges, sent the way of all rows.
+type sample struct {
+	buffer       *sorter.Buffer
+	read, hidden int64
+	oldBytes     int64 // of the visible cells under their old keys
+	newBytes     int64
+	examples     []KeyChange
+}
+
+// estimate also finds most keys that do not fit the expression before the long work.
+func (p *Plan) estimate(ctx context.Context, o Options, key *expr.Expr, ranges []source.Range, total source.Size) error {
+	p.Estimate = Estimate{SourceCells: total.Cells, CellBytes: total.CellBytes, TargetBytes: total.StoredBytes, Examples: []KeyChange{}}
+	if !p.Sorts {
+		return nil
+	}
+	s := sample{buffer: sorter.NewBuffer(4 * sampleRanges * sampleBytes)}
+	for i := 0; i < len(ranges); i += 1 + len(ranges)/sampleRanges {
+		rows := transform.Rekey(ctx, o.Source, p.scanOptions(ranges[i].Start, ranges[i].Stop), key)
+		err := s.take(rows, record.NewPacker(familyNames(o.Source.Schema), p.collisions(key), s.add))
+		rows.Close()
+		if err != nil {
+			return err
+		}
+	}
+	sortBytes := int64(s.buffer.Size())
+	var run sorter.RunWriter
+	run.Reset(io.Discard, true)
+	if err := s.buffer.Drain(&run); err != nil {
+		return err
+	}
+	stats, err := run.Finish()
+	if err != nil || stats.Weight == 0 {
+		return err
+	}
+	scale := func(n, by, over int64) int64 { return int64(float64(n) * float64(by) / float64(over)) }
+	e := &p.Estimate
+	e.TargetBytes = scale(total.StoredBytes, s.read-s.hidden, s.read)
+	e.CellBytes = scale(scale(total.CellBytes, s.read-s.hidden, s.read), s.newBytes, s.oldBytes)
+	e.SortBytes, e.ScratchBytes = scale(e.CellBytes, sortBytes, stats.Weight), scale(e.CellBytes, stats.Size, stats.Weight)
+	e.Examples = s.examples
+	return nil
+}
+
+func (s *sample) add(r *sorter.Record) error {
+	s.buffer.Add(r) // a sample needs no more than fits
+	return nil
+}
+
+func (s *sample) take(rows *transform.Rekeyer, packer *record.Packer) error {
+	for limit := s.newBytes + sampleBytes; s.newBytes < limit && rows.Next(); {
+		c := rows.Cell()
+		if rows.NewRow() {
+			if len(s.examples) < sampleExamples {
+				s.examples = append(s.examples, KeyChange{cell.Escape(rows.Origin()), cell.Escape(c.Row)})
+			}
+			if err := packer.StartRow(c.Row, rows.Origin()); err != nil {
+				return err
+			}
+		}
+		if err := packer.Add(c); err != nil {
+			return err
+		}
+		s.newBytes += record.Weight(c)
+		s.oldBytes += record.Weight(c) - int64(len(c.Row)-len(rows.Origin()))
+	}
+	s.read, s.hidden = s.read+rows.Counts().Read, s.hidden+rows.Counts().Hidden
+	if err := rows.Err(); err != nil {
+		return err
+	}
+	return packer.Flush()
+}
+
+// cellsIn returns about how many cells have that many bytes, for showing progress.
+func (p *Plan) cellsIn(cellBytes int64) int64 {
+	return int64(float64(cellBytes) / float64(max(p.Estimate.CellBytes, 1)) * float64(p.Estimate.SourceCells))
+}
+
+// scratchBytes returns the scratch space that the job needs with its present memory.
+func (j *Job) scratchBytes() int64 {
+	if j.worker.memory.holdsRuns {
+		return 0
+	}
+	return j.plan.Estimate.ScratchBytes
+}
+
+// checkSpace refuses a job that plainly will not fit, and warns of one that may not.
+func (j *Job) checkSpace(ctx context.Context) error {
+	const remedy = "free some space, or put the scratch files elsewhere with --scratch"
+	if j.options.Scratch == "" {
+		return j.checkFree(ctx, j.options.Target, j.plan.Estimate.TargetBytes+j.scratchBytes(), "the table and scratch files", remedy)
+	}
+	if err := j.checkFree(ctx, j.worker.scratch.Parent(), j.scratchBytes(), "scratch files", remedy); err != nil {
+		return err
+	}
+	return j.checkFree(ctx, j.options.Target, j.plan.Estimate.TargetBytes, "the table", "free some space, or choose another target")
+}
+
+func (j *Job) checkFree(ctx context.Context, dir storage.Path, need int64, what, remedy string) error {
+	free, err := dir.Free(ctx)
+	if err != nil || free >= need+need/4 {
+		return err
+	}
+	finding := fmt.Sprintf("%s has %s free, and needs about %s for %s", dir, humanize.IBytes(uint64(free)), humanize.IBytes(uint64(need)), what)
+	if free < need-need/4 {
+		return fmt.Errorf("%s; %s", finding, remedy)
+	}
+	j.options.Observer.Note("space is tight: " + finding)
+	return nil
+}

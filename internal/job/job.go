@@ -1,0 +1,200 @@
+// Package job runs a migration as a stored plan of tasks that share only storage.
+//
+// The driver (Job.Run) hands tasks to an Engine, a phase at a time: read source
+// ranges into sorted runs, merge runs if there are too many, cut regions, write
+// them, read them back. These rules make it safe to stop anywhere:
+//
+//   - An attempt writes under names of its own, and returns only once its files are durable.
+//   - Only what the journal names counts, and it names one attempt of each task.
+//   - A journal entry is created, never replaced, so of two drivers one fails.
+//   - The target stays marked as unfinished until the journal says that it is whole.
+//
+// docs/job-formats.md describes what is stored.
+package job
+
+import (
+	"context"
+	"errors"
+	"fmt"
+
+	"github.com/hshift/hshift/internal/fault"
+	"github.com/hshift/hshift/internal/hadoopconf"
+	"github.com/hshift/hshift/internal/source"
+	"github.com/hshift/hshift/internal/storage"
+	"github.com/hshift/hshift/internal/target"
+)
+
+// An Engine runs tasks: with the driver's Worker, or with workers of its own
+// that it opens from the driver's Worker.PlanPath.
+type Engine interface {
+	// Run returns when every task has had a result passed to done, or with the
+	// error that prevents this. A task may run and be reported more than once.
+	// Done is safe for concurrent use.
+	Run(ctx context.Context, driver *Worker, tasks []Task, done func(*Result)) error
+	// InProcess reports whether all tasks run on the driver's Worker, and so can share its memory.
+	InProcess() bool
+}
+
+// An Observer follows a job. Advance is called from many goroutines.
+type Observer interface {
+	// Phase begins a stretch of work, of which an earlier run may have done a part.
+	Phase(name string, done, total int64)
+	Advance(n int64)
+	Note(text string)
+}
+
+// Resources is what a process may use. It can differ from one run of a job to the next.
+type Resources struct {
+	Memory  int64
+	Workers int
+}
+
+// Options describe a job and the means to run it.
+type Options struct {
+	Settings
+	Resources
+	Source *source.Table
+	Target storage.Path
+	// Storage resolves Settings.Scratch.
+	Storage *storage.Client
+	// Conf is the configuration of the cluster that the table is for.
+	Conf     *hadoopconf.Conf
+	Engine   Engine
+	Observer Observer
+}
+
+// A Job is a migration that is ready to run, or to go on.
+type Job struct {
+	options  Options
+	journal  *journal
+	worker   *Worker
+	plan     *Plan
+	finished bool
+	ran      map[Kind]int // tasks, in this run
+}
+
+// Prepare plans the job, or finds the one that an earlier run left in the
+// target. It writes nothing.
+func Prepare(ctx context.Context, o Options) (*Job, error) {
+	if err := checkPlaces(o); err != nil {
+		return nil, err
+	}
+	j := &Job{options: o}
+	var err error
+	if j.journal, j.plan, j.finished, err = load(ctx, o.Target); err != nil {
+		return nil, err
+	}
+	if j.plan == nil {
+		if err := target.CheckEmpty(ctx, o.Target); err != nil {
+			return nil, err
+		}
+	}
+	survey, err := o.Source.Survey(ctx)
+	if err != nil {
+		return nil, err
+	}
+	if j.plan == nil {
+		j.plan, err = newPlan(ctx, o, survey)
+	} else {
+		err = j.checkSame(survey)
+	}
+	if err != nil {
+		return nil, err
+	}
+	if err := j.makeWorker(); err != nil {
+		return nil, err
+	}
+	if j.journal.empty() {
+		return j, j.checkSpace(ctx)
+	}
+	return j, nil
+}
+
+func (j *Job) makeWorker() (err error) {
+	o := j.options
+	if j.worker, err = newWorker(j.plan, o.Source, o.Target, o.Storage, o.Resources); err != nil {
+		return err
+	}
+	j.ran, j.worker.advance = map[Kind]int{}, o.Observer.Advance
+	if o.Engine.InProcess() {
+		j.worker.memory.keepRunsIfTheyFit(j.plan.Estimate.SortBytes)
+	}
+	return nil
+}
+
+// load reads the job in dir. The plan is nil if there is none.
+func load(ctx context.Context, dir storage.Path) (j *journal, plan *Plan, finished bool, err error) {
+	none := newJournal(dir)
+	if entry, err := dir.Stat(ctx); err == nil && !entry.IsDir {
+		return none, nil, false, nil
+	}
+	if j, err = readJournal(ctx, dir); err != nil || j.empty() {
+		return none, nil, false, err
+	}
+	unfinished, err := target.Unfinished(ctx, dir)
+	if err != nil {
+		return nil, nil, false, err
+	}
+	if !unfinished {
+		// `rm -r DIR/*` leaves the hidden state of a table that is gone.
+		if entries, err := dir.List(ctx); err != nil || len(entries) == 1 {
+			return none, nil, false, err
+		}
+	}
+	plan, err = readPlan(ctx, planPath(dir, j.planID))
+	return j, plan, !unfinished, err
+}
+
+// checkPlaces keeps all writing away from the source.
+func checkPlaces(o Options) error {
+	written := map[string]storage.Path{"target": o.Target}
+	if o.Scratch != "" {
+		scratch, err := o.Storage.Path(o.Scratch)
+		if err != nil {
+			return err
+		}
+		if o.Target.Contains(scratch) {
+			return fault.Newf(fault.ErrUsage, "scratch directory %s lies in the target; leave --scratch out to keep scratch files there", scratch)
+		}
+		written["scratch directory"] = scratch
+	}
+	for role, path := range written {
+		for _, dir := range o.Source.Dirs {
+			if dir.Contains(path) {
+				return fault.Newf(fault.ErrUsage, "%s %s lies inside the source's %s, which must not change; choose another place", role, path, dir)
+			}
+		}
+	}
+	return nil
+}
+
+// checkSame refuses to go on with a job that is not the one now asked for.
+func (j *Job) checkSame(survey *source.Survey) error {
+	dir := j.options.Target
+	state, remedy := "an unfinished", fmt.Sprintf("`hshift clean %s` removes it", dir)
+	if j.finished {
+		state, remedy = "a finished", "name another target, or remove this one"
+	}
+	if changes := j.plan.Settings.changes(j.options.Settings); changes != "" {
+		return fmt.Errorf("%s holds %s job with other settings: %s; %s", dir, state, changes, remedy)
+	}
+	if survey.Fingerprint != j.plan.Fingerprint {
+		return fmt.Errorf("%s holds %s job whose source %s has changed since: its schema, regions or files are not the same; %s",
+			dir, state, j.plan.Settings.Source, remedy)
+	}
+	return nil
+}
+
+// Run carries the job to its end. After an error the same job can be prepared
+// and run again, unless the key itself is at fault: then Run removes what it made.
+func (j *Job) Run(ctx context.Context) error {
+	if j.finished {
+		return j.checkWhole(ctx)
+	}
+	err := j.drive(ctx)
+	if errors.Is(err, fault.ErrKey) {
+		return errors.Join(err, discard(ctx, j.journal, j.worker.places))
+	}
+	j.finished = err == nil
+	return err
+}

@@ -1,0 +1,99 @@
+package job
+
+import (
+	"sync"
+
+	"github.com/hshift/hshift/internal/sorter"
+	"github.com/hshift/hshift/internal/storage"
+)
+
+const (
+	// residentBuffer is the sort buffer when runs stay in memory. It is reused
+	// and about fits the processor's cache, where a larger one would only add fresh pages.
+	residentBuffer = 32 << 20
+	maxFanIn       = 128
+	// maxOpenRuns keeps all workers together within the usual limit of 1,024 open files.
+	maxOpenRuns = 768
+)
+
+// A memory divides a process's budget among its tasks. A quarter is left for
+// the blocks of the files being read and written.
+type memory struct {
+	Resources
+	bufferSize int64
+	holdsRuns  bool
+	resident   storage.Path // holds the runs that stay in memory
+
+	mu      sync.Mutex
+	room    int64 // for more of those
+	buffers []*sorter.Buffer
+	mergers []*sorter.Merger
+}
+
+func newMemory(r Resources, sortBytes int64) *memory {
+	share := r.Memory * 3 / 4 / int64(r.Workers)
+	return &memory{
+		Resources:  r,
+		bufferSize: min(share, 2*sortBytes+1<<20, sorter.MaxBufferSize),
+		resident:   storage.Path{FS: storage.NewMemory(), Name: "/"},
+	}
+}
+
+// keepRunsIfTheyFit trades large sort buffers for room to hold all runs. Only
+// the driver's process may do so, since no other could read them. If the
+// estimate was too low, the runs that find no room go to scratch.
+func (m *memory) keepRunsIfTheyFit(sortBytes int64) {
+	buffer := min(m.bufferSize, max(residentBuffer, sortBytes/(maxFanIn/4)))
+	if room := m.Memory*7/8 - buffer*int64(m.Workers); room >= sortBytes {
+		m.bufferSize, m.room, m.holdsRuns = buffer, room, true
+	}
+}
+
+// reserve takes room for a run, if there is enough. A negative size gives it back.
+func (m *memory) reserve(size int64) bool {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	if size > m.room {
+		return false
+	}
+	m.room -= size
+	return true
+}
+
+// fanIn returns how many of these runs one task can read at once.
+func (m *memory) fanIn(runs []Run) int {
+	each := sorter.Stats{}.ReaderMemory()
+	for _, r := range runs {
+		each = max(each, r.ReaderMemory())
+	}
+	fit := int(m.Memory / 2 / int64(m.Workers) / each)
+	return max(2, min(fit, maxFanIn, max(8, maxOpenRuns/m.Workers)))
+}
+
+// borrow takes an item from one of m's free lists, or makes one. Call giveBack when done.
+func borrow[T any](m *memory, free *[]T, create func() T) (item T, giveBack func()) {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	if n := len(*free); n > 0 {
+		item, *free = (*free)[n-1], (*free)[:n-1]
+	} else {
+		item = create()
+	}
+	return item, func() {
+		m.mu.Lock()
+		defer m.mu.Unlock()
+		*free = append(*free, item)
+	}
+}
+
+func (m *memory) buffer() (*sorter.Buffer, func()) {
+	return borrow(m, &m.buffers, func() *sorter.Buffer { return sorter.NewBuffer(int(m.bufferSize)) })
+}
+
+// merger also lets go of the sort buffers, whose phase is over, so that their memory serves the merge.
+func (m *memory) merger() (*sorter.Merger, func()) {
+	m.mu.Lock()
+	m.buffers = nil
+	m.mu.Unlock()
+	return borrow(m, &m.mergers, func() *sorter.Merger { return new(sorter.Merger) })
+}

@@ -1,0 +1,105 @@
+package job
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"sync"
+	"time"
+
+	"golang.org/x/sync/errgroup"
+)
+
+// phase runs those of the tasks that have no result yet, and records the winners.
+func (j *Job) phase(ctx context.Context, name string, total int64, tasks []Task) error {
+	var kept int64
+	tasks = slices.DeleteFunc(tasks, func(t Task) bool {
+		r := j.journal.results[t.ID]
+		if r != nil {
+			kept += r.Progress
+		}
+		return r != nil
+	})
+	if len(tasks) == 0 {
+		return nil
+	}
+	j.options.Observer.Phase(name, kept, total)
+
+	var mu sync.Mutex
+	var reported []*Result
+	results := make(chan *Result, len(tasks))
+	group, running := errgroup.WithContext(ctx)
+	group.Go(func() error {
+		defer close(results)
+		return j.options.Engine.Run(running, j.worker, tasks, func(r *Result) {
+			mu.Lock()
+			reported = append(reported, r)
+			mu.Unlock()
+			select {
+			case results <- r:
+			case <-running.Done():
+			}
+		})
+	})
+	// A task's failure does not stop the recording of those that ended before it.
+	group.Go(func() error { return j.record(ctx, results) })
+	if err := group.Wait(); errors.Is(err, ErrFenced) {
+		return errors.Join(err, j.withdraw(ctx, reported))
+	} else if err != nil {
+		return err
+	}
+	for _, t := range tasks {
+		if j.journal.results[t.ID] == nil {
+			return cmp.Or(ctx.Err(), fmt.Errorf("the engine ended without a result for task %s; run the same command again", t.ID))
+		}
+	}
+	j.ran[tasks[0].Kind] += len(tasks)
+	return nil
+}
+
+// record journals results as they come: together, if they come faster than an
+// entry is made durable. Between them it watches for another driver.
+func (j *Job) record(ctx context.Context, results chan *Result) error {
+	watch := time.NewTicker(2 * time.Second)
+	defer watch.Stop()
+	for {
+		select {
+		case <-watch.C:
+			if j.journal.fenced(ctx) {
+				return ErrFenced
+			}
+		case first, ok := <-results:
+			if !ok {
+				return nil
+			}
+			batch := []*Result{first}
+			for len(results) > 0 {
+				batch = append(batch, <-results)
+			}
+			if err := j.journal.append(ctx, entry{Results: batch}); err != nil {
+				return err
+			}
+		}
+	}
+}
+
+// withdraw removes the target files that a fenced driver wrote and could not
+// record. Whoever has the job now may have tidied up already.
+func (j *Job) withdraw(ctx context.Context, reported []*Result) error {
+	starts := map[string][]byte{}
+	for _, t := range j.regionTasks(Write) {
+		starts[t.ID] = t.Start
+	}
+	var errs []error
+	for _, r := range reported {
+		if j.journal.results[r.Task] == r {
+			continue
+		}
+		for _, f := range r.Files {
+			errs = append(errs, j.worker.target.Path(starts[r.Task], f).Remove(ctx))
+		}
+	}
+	return errors.Join(errs...)
+}

@@ -1,0 +1,218 @@
+package job
+
+import (
+	"cmp"
+	"context"
+	"crypto/rand"
+	"fmt"
+	"time"
+
+	"github.com/hshift/hshift/cell"
+	"github.com/hshift/hshift/internal/expr"
+	"github.com/hshift/hshift/internal/fault"
+	"github.com/hshift/hshift/internal/hfile"
+	"github.com/hshift/hshift/internal/record"
+	"github.com/hshift/hshift/internal/snapshot"
+	"github.com/hshift/hshift/internal/source"
+	"github.com/hshift/hshift/internal/storage"
+	"github.com/hshift/hshift/internal/target"
+	"github.com/hshift/hshift/internal/transform"
+)
+
+// MaxRegions is about what a manifest can list within the 64 MiB that HBase parses.
+const MaxRegions = 200_000
+
+// A Plan is all that is decided before the first task, and never changes.
+type Plan struct {
+	ID       string   `json:"id"`
+	Settings Settings `json:"settings"`
+	Created  int64    `json:"created"`
+	// AsOf is the instant by which every task lets TTLs run out.
+	AsOf        int64  `json:"as_of"`
+	Fingerprint string `json:"fingerprint"` // of the source
+	// Sorts is false if the keys stay, so that regions are written straight from the source.
+	Sorts  bool        `json:"sorts"`
+	Ranges []planRange `json:"ranges"` // one for each Read task
+
+	Schema      []byte `json:"schema"` // the target's
+	ZstdForm    string `json:"zstd_form,omitempty"`
+	Tags        []bool `json:"tags"`
+	MaxFileSize int64  `json:"max_file_size"` // above which HBase splits a region
+
+	SourceRegions []planRegion          `json:"source_regions"`
+	Attributes    []transform.Attribute `json:"attributes"`
+	Estimate      Estimate              `json:"estimate"`
+}
+
+type planRange struct {
+	Start []byte `json:"start,omitempty"`
+	Stop  []byte `json:"stop,omitempty"`
+}
+
+type planRegion struct {
+	Start       []byte `json:"start,omitempty"`
+	Files       int    `json:"files"`
+	StoredBytes int64  `json:"stored_bytes"`
+	Cells       int64  `json:"cells"`
+	CellBytes   int64  `json:"cell_bytes"`
+}
+
+func planPath(dir storage.Path, id string) storage.Path { return dir.Join(source.JobDir, "plan-"+id) }
+
+func readPlan(ctx context.Context, path storage.Path) (*Plan, error) {
+	line, err := path.ReadFile(ctx, MaxLineSize)
+	if err != nil {
+		return nil, err
+	}
+	plan := new(Plan)
+	if err := unseal("plan", line, plan); err != nil {
+		return nil, fmt.Errorf("%s: %w", path, err)
+	}
+	return plan, nil
+}
+
+func newPlan(ctx context.Context, o Options, survey *source.Survey) (*Plan, error) {
+	key, err := expr.Compile(o.Key)
+	if err != nil {
+		return nil, err
+	}
+	now := time.Now().UnixMilli()
+	p := &Plan{ID: rand.Text(), Settings: o.Settings, Created: now, AsOf: now, Fingerprint: survey.Fingerprint, Sorts: !key.IsIdentity()}
+	if o.AsOf != nil {
+		p.AsOf = *o.AsOf
+	}
+	if err := checkKey(o, key); err != nil {
+		return nil, err
+	}
+	if err := p.decideSchema(o, survey); err != nil {
+		return nil, err
+	}
+	for i, size := range survey.Regions {
+		p.SourceRegions = append(p.SourceRegions, planRegion{o.Source.Regions[i].Start, size.Files, size.StoredBytes, size.Cells, size.CellBytes})
+	}
+	ranges, err := o.Source.Ranges(ctx, rangeSize(survey.Total.StoredBytes, o.Workers))
+	if err != nil {
+		return nil, err
+	}
+	if p.Sorts || !p.keepsRegions() && len(o.Splits) == 0 {
+		for _, r := range ranges {
+			p.Ranges = append(p.Ranges, planRange{r.Start, r.Stop})
+		}
+	}
+	if err := p.estimate(ctx, o, key, ranges, survey.Total); err != nil {
+		return nil, err
+	}
+	if n := p.regionCount(p.Estimate.CellBytes); n > MaxRegions {
+		return nil, fault.Newf(fault.ErrUsage, "that makes about %d regions, above the limit of %d; ask for fewer or larger ones", n, MaxRegions)
+	}
+	return p, nil
+}
+
+// rangeSize gives each worker several ranges, so that none ends long after the
+// others, and keeps what an interruption loses small.
+func rangeSize(storedBytes int64, workers int) int64 {
+	return min(max(storedBytes/int64(8*workers), 1<<20), 1<<30)
+}
+
+// checkKey refuses a key that the source cannot be given, whatever its rows are.
+func checkKey(o Options, key *expr.Expr) error {
+	schema := o.Source.Schema
+	for _, c := range key.Columns() {
+		if schema.Family(string(c.Family)) == nil {
+			return fault.Newf(fault.ErrUsage, "--key reads family %s, which table %s does not have", cell.Escape(c.Family), schema.Name)
+		}
+	}
+	if !key.IsIdentity() && !o.AllowPhoenix && transform.IsPhoenix(schema) {
+		return fault.Newf(fault.ErrUnsupported, "table %s belongs to Apache Phoenix, whose catalog and indexes describe the old key; "+
+			"pass --allow-phoenix to re-key it all the same", schema.Name)
+	}
+	if !o.Merge || key.OneToOne() {
+		return nil
+	}
+	const cause = "one row's delete markers would hide the other's cells"
+	if o.Raw {
+		return fault.Newf(fault.ErrUsage, "--raw does not go with --on-collision merge: %s", cause)
+	}
+	for _, f := range schema.Families {
+		if settings, err := f.Settings(); err == nil && settings.KeepsDeleted() {
+			return fault.Newf(fault.ErrUnsupported, "family %s has KEEP_DELETED_CELLS, which --on-collision merge cannot carry: %s", f, cause)
+		}
+	}
+	return nil
+}
+
+// keepsRegions reports whether the target gets the source's boundaries. A
+// bulk-load directory has none, and counts as one region.
+func (p *Plan) keepsRegions() bool {
+	s := p.Settings
+	return !p.Sorts && s.Regions == 0 && s.RegionSize == 0 && len(s.Splits) == 0 &&
+		(len(p.SourceRegions) > 1 || p.SourceRegions[0].StoredBytes <= p.MaxFileSize)
+}
+
+// regionCount returns how many regions a table of so many bytes of cells gets.
+func (p *Plan) regionCount(cellBytes int64) int {
+	switch {
+	case p.keepsRegions():
+		return len(p.SourceRegions)
+	case len(p.Settings.Splits) > 0:
+		return len(p.Settings.Splits) + 1
+	case p.Settings.Regions > 0:
+		return p.Settings.Regions
+	}
+	// Half the maximum leaves room to grow before HBase splits.
+	size := cmp.Or(p.Settings.RegionSize, p.MaxFileSize/2, 1)
+	return int(max(cellBytes-1, 0)/size + 1)
+}
+
+// givenSplits returns the split keys if they do not depend on the data.
+func (p *Plan) givenSplits() (splits [][]byte, ok bool, err error) {
+	if p.keepsRegions() {
+		for _, r := range p.SourceRegions[1:] {
+			splits = append(splits, r.Start)
+		}
+		return splits, true, nil
+	}
+	for _, escaped := range p.Settings.Splits {
+		key, err := cell.Unescape(escaped)
+		if err != nil {
+			return nil, false, err
+		}
+		splits = append(splits, key)
+	}
+	return splits, len(splits) > 0, nil
+}
+
+func (p *Plan) collisions(key *expr.Expr) record.Collisions {
+	switch {
+	case key.OneToOne():
+		return record.Impossible
+	case p.Settings.Merge:
+		return record.Merge
+	}
+	return record.Fail
+}
+
+func (p *Plan) scanOptions(start, stop []byte) source.ScanOptions {
+	return source.ScanOptions{Start: start, Stop: stop, AsOf: p.AsOf, Raw: p.Settings.Raw, History: true}
+}
+
+func (p *Plan) table(dir storage.Path) (*target.Table, error) {
+	t := &target.Table{Dir: dir, Layout: p.Settings.Layout, Created: p.Created, Tags: p.Tags}
+	var err error
+	if t.Schema, err = snapshot.UnmarshalSchema(p.Schema); err == nil && p.ZstdForm != "" {
+		t.ZstdForm, err = hfile.ParseZstdForm(p.ZstdForm)
+	}
+	return t, err
+}
+
+func (p *Plan) places(dir storage.Path, client *storage.Client) (places, error) {
+	table, err := p.table(dir)
+	if err != nil || p.Settings.Scratch == "" {
+		return places{table, dir.Join(source.JobDir, "scratch")}, err
+	}
+	scratch, err := client.Path(p.Settings.Scratch)
+	if err != nil {
+		return places{}, err
+	}
+	return places{table, scratch.Join("hshift-" + p.ID)}, nil
+}

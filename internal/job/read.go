@@ -1,0 +1,120 @@
+package job
+
+import (
+	"context"
+
+	"github.com/hshift/hshift/internal/record"
+	"github.com/hshift/hshift/internal/sorter"
+	"github.com/hshift/hshift/internal/transform"
+	"github.com/hshift/hshift/internal/verify"
+)
+
+// read sorts a range of the source into runs.
+func (a *attempt) read(ctx context.Context) error {
+	buffer, giveBack := a.memory.buffer()
+	defer giveBack()
+	defer buffer.Reset()
+	var writer sorter.RunWriter
+	spill := func() error {
+		if buffer.Size() == 0 {
+			return nil
+		}
+		return a.writeRun(ctx, a.memory.reserve(int64(buffer.Size())), &writer, buffer.Drain)
+	}
+	emit := func(r *sorter.Record) error {
+		for !buffer.Add(r) {
+			if err := spill(); err != nil {
+				return err
+			}
+		}
+		return nil
+	}
+
+	rows := a.scan(ctx, a.task.Start, a.task.Stop)
+	defer rows.Close()
+	fill := a.pack
+	if !a.plan.Sorts {
+		fill = a.weigh
+	}
+	if err := fill(rows, emit); err != nil {
+		return err
+	}
+	a.report(rows.Counts().Read)
+	return spill()
+}
+
+// pack turns all rows into records.
+func (a *attempt) pack(rows *transform.Rekeyer, emit func(*sorter.Record) error) error {
+	packer := record.NewPacker(a.families, a.collisions, emit)
+	var hasher verify.Hasher
+	digest := !a.plan.Settings.NoVerify
+	for n := 1; rows.Next(); n++ {
+		c, newRow := rows.Cell(), rows.NewRow()
+		if newRow {
+			a.result.Rows++
+			if err := packer.StartRow(c.Row, rows.Origin()); err != nil {
+				return err
+			}
+		}
+		if err := packer.Add(c); err != nil {
+			return err
+		}
+		if digest {
+			a.result.Sent.Add(hasher.Digest(c, newRow))
+		}
+		if n%reportEvery == 0 {
+			a.report(rows.Counts().Read)
+		}
+	}
+	if err := rows.Err(); err != nil {
+		return err
+	}
+	a.result.Ledger = Ledger{Read: rows.Counts().Read, Hidden: rows.Counts().Hidden}
+	return packer.Flush()
+}
+
+// weigh serves a job that keeps its keys but not its boundaries. Its records
+// carry no cells, only the weight of a stretch of rows, for the cut to go by.
+func (a *attempt) weigh(rows *transform.Rekeyer, emit func(*sorter.Record) error) error {
+	const stretchesPerRegion = 1000
+	size := a.plan.Estimate.CellBytes / int64(a.plan.regionCount(a.plan.Estimate.CellBytes)) / stretchesPerRegion
+	var stretch sorter.Record
+	for n := 1; rows.Next(); n++ {
+		c := rows.Cell()
+		if rows.NewRow() && stretch.Weight > size {
+			if err := emit(&stretch); err != nil {
+				return err
+			}
+			stretch.Weight = 0
+		}
+		if stretch.Weight == 0 {
+			stretch.Key = append(stretch.Key[:0], c.Row...)
+		}
+		stretch.Weight += record.Weight(c)
+		if n%reportEvery == 0 {
+			a.report(rows.Counts().Read)
+		}
+	}
+	if err := rows.Err(); err != nil || stretch.Weight == 0 {
+		return err
+	}
+	return emit(&stretch)
+}
+
+// merge makes one run of the task's runs.
+func (a *attempt) merge(ctx context.Context) error {
+	merger, giveBack := a.memory.merger()
+	defer giveBack()
+	defer merger.Close()
+	if err := merger.Open(ctx, a.locate(a.task.Runs), nil, nil); err != nil {
+		return err
+	}
+	inMemory, size := true, int64(0)
+	for _, r := range a.task.Runs {
+		a.result.Merged = append(a.result.Merged, r.Name)
+		inMemory, size = inMemory && r.InMemory, size+r.Size
+	}
+	return a.writeRun(ctx, inMemory && a.memory.reserve(size), new(sorter.RunWriter), func(w *sorter.RunWriter) error {
+		return w.Copy(merger, func(weight int64) { a.report(a.plan.cellsIn(weight)) })
+	})
+}

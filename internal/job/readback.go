@@ -1,0 +1,109 @@
+package job
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+
+	"github.com/hshift/hshift/cell"
+	"github.com/hshift/hshift/internal/fault"
+	"github.com/hshift/hshift/internal/hfile"
+	"github.com/hshift/hshift/internal/target"
+	"github.com/hshift/hshift/internal/verify"
+)
+
+// probeEvery is how many cells of a file lie between two that are also looked up.
+const probeEvery = 1 << 16
+
+// verify reads a region's files back from storage and digests every cell in
+// them, whether HBase would show it or not.
+func (a *attempt) verify(ctx context.Context) error {
+	for _, f := range a.task.Files {
+		err := a.verifyFile(ctx, f)
+		if errors.Is(err, fault.ErrCorrupt) {
+			return fmt.Errorf("a new file does not read back: %w; delete it and run the same command again", err)
+		} else if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (a *attempt) verifyFile(ctx context.Context, f target.File) error {
+	path := a.target.Path(a.task.Start, f)
+	file, err := path.Open(ctx)
+	if err != nil {
+		return err
+	}
+	defer file.Close()
+	reader, err := hfile.Open(file, file.Size(), path.String())
+	if err != nil {
+		return err
+	}
+	cells, prober := reader.NewScanner(0), reader.NewScanner(1)
+	defer cells.Close()
+	defer prober.Close()
+
+	var hasher verify.Hasher
+	var digest verify.Digest
+	earliest, latest := reader.Info().MinTimestamp, reader.Info().MaxTimestamp
+	due := int64(0)
+	for cells.Next() {
+		c := cells.Cell()
+		if c.Timestamp < earliest || c.Timestamp > latest {
+			return fault.Newf(fault.ErrCorrupt, "%s: cell %s is outside the file's time range", path, c)
+		}
+		if cells.NewRow() && digest.Cells >= due {
+			if err := probe(reader, prober, c); err != nil {
+				return err
+			}
+			due = digest.Cells + probeEvery
+		}
+		if digest.Add(hasher.Digest(c, cells.NewRow())); digest.Cells%reportEvery == 0 {
+			a.report(a.result.Found.Cells + digest.Cells)
+		}
+	}
+	if err := cells.Err(); err != nil {
+		return err
+	}
+	if digest.Cells != f.Cells || file.Size() != f.Size {
+		return fault.Newf(fault.ErrCorrupt, "%s has %d cells in %d bytes, not %d in %d", path, digest.Cells, file.Size(), f.Cells, f.Size)
+	}
+	a.result.Found.Add(digest)
+	a.report(a.result.Found.Cells)
+	return a.checkEnds(reader, a.families[f.Family])
+}
+
+// probe looks a row up as a Get does, which a scan never tests.
+func probe(reader *hfile.Reader, prober *hfile.Scanner, first *cell.Cell) error {
+	if err := checkBloom(reader, first); err != nil {
+		return err
+	}
+	prober.Seek(first.Row, append(slices.Clip(first.Row), 0))
+	if !prober.Next() && prober.Err() != nil {
+		return prober.Err()
+	} else if cell.Compare(prober.Cell(), first) != 0 {
+		return fault.Newf(fault.ErrCorrupt, "%s: the index does not lead to cell %s", reader.Name(), first)
+	}
+	return nil
+}
+
+func checkBloom(reader *hfile.Reader, c *cell.Cell) error {
+	found, err := reader.MayContainColumn(c.Row, c.Qualifier)
+	if err == nil && !found {
+		err = fault.Newf(fault.ErrCorrupt, "%s: the bloom filter denies cell %s", reader.Name(), c)
+	}
+	return err
+}
+
+// checkEnds makes sure that the file belongs where it lies. HBase clones one that does not.
+func (a *attempt) checkEnds(reader *hfile.Reader, family string) error {
+	first, last := reader.Info().First, reader.Info().Last
+	if string(first.Family) != family || bytes.Compare(first.Row, a.task.Start) < 0 ||
+		len(a.task.Stop) > 0 && bytes.Compare(last.Row, a.task.Stop) >= 0 {
+		return fault.Newf(fault.ErrCorrupt, "%s holds the cells %s to %s, which are not all of its store", reader.Name(), first, last)
+	}
+	return checkBloom(reader, last)
+}

@@ -1,0 +1,85 @@
+package job
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"slices"
+
+	"github.com/hshift/hshift/internal/storage"
+	"github.com/hshift/hshift/internal/target"
+)
+
+// lostTasks returns the finished tasks that must run again because their files
+// are gone: with an earlier driver's memory, with a cleared scratch directory,
+// or deleted by a user who was told that they are damaged.
+func (j *Job) lostTasks(ctx context.Context) (lost []string, err error) {
+	for i, region := range j.journal.regions() {
+		missing, err := j.missingFile(ctx, region)
+		if err != nil {
+			return nil, err
+		}
+		if missing != "" {
+			lost = append(lost, taskID(Write, i), taskID(Verify, i))
+		}
+	}
+	if !j.needsRuns(lost) {
+		return lost, nil
+	}
+	gone := map[string]bool{}
+	for _, r := range j.journal.runs() {
+		ok, err := hasSize(ctx, j.worker.runPath(r), r.Size)
+		if err != nil {
+			return nil, err
+		}
+		if !ok {
+			gone[r.Name] = true
+		}
+	}
+	// A merged run mixes the records of many tasks, so then all is sorted anew.
+	merges := j.journal.of(Merge)
+	for _, result := range slices.Concat(j.journal.of(Read), merges) {
+		if len(gone) > 0 && len(merges) > 0 || slices.ContainsFunc(result.Runs, func(r Run) bool { return gone[r.Name] }) {
+			lost = append(lost, result.Task)
+		}
+	}
+	return lost, nil
+}
+
+func hasSize(ctx context.Context, path storage.Path, size int64) (bool, error) {
+	entry, err := path.Stat(ctx)
+	if errors.Is(err, fs.ErrNotExist) {
+		return false, nil
+	}
+	return entry.Size == size, err
+}
+
+// missingFile returns a file of the region that is absent or of the wrong size, or "".
+func (j *Job) missingFile(ctx context.Context, region target.Region) (string, error) {
+	for _, f := range region.Files {
+		path := j.worker.target.Path(region.Start, f)
+		if ok, err := hasSize(ctx, path, f.Size); !ok {
+			return path.String(), err
+		}
+	}
+	return "", nil
+}
+
+// checkWhole makes sure that the files that the journal names are still there.
+func (j *Job) checkWhole(ctx context.Context) error {
+	remedy := "run the same command again"
+	if j.finished {
+		remedy = fmt.Sprintf("the job had finished, and a bulk load moves its files away; to write them again, remove %s first", j.options.Target)
+	}
+	for _, region := range j.journal.regions() {
+		missing, err := j.missingFile(ctx, region)
+		if err != nil {
+			return err
+		}
+		if missing != "" {
+			return fmt.Errorf("%s is gone or has changed since it was written: %s", missing, remedy)
+		}
+	}
+	return nil
+}

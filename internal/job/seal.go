@@ -1,0 +1,51 @@
+package job
+
+import (
+	"bytes"
+	"encoding/json"
+	"fmt"
+	"hash/crc32"
+
+	"github.com/hshift/hshift/internal/fault"
+)
+
+const (
+	formatVersion = 1
+	// MaxLineSize bounds a plan, a journal entry, a task and a result.
+	MaxLineSize = 256 << 20
+)
+
+// seal returns v as one line that states its kind, version and checksum.
+func seal(kind string, v any) []byte {
+	body, err := json.Marshal(v)
+	if err != nil {
+		panic(err) // our types hold nothing that JSON cannot
+	}
+	return fmt.Appendf(nil, "hshift-%s %d %08x %s\n", kind, formatVersion, crc32.ChecksumIEEE(body), body)
+}
+
+// unseal is the inverse of seal. A line that is cut short or changed is a
+// fault.ErrCorrupt, and one from a later release a fault.ErrUnsupported.
+func unseal(kind string, line []byte, v any) error {
+	var version int
+	var sum uint32
+	start := bytes.IndexByte(line, '{')
+	if start < 0 {
+		return fault.Newf(fault.ErrCorrupt, "not a whole %s", kind)
+	}
+	if _, err := fmt.Sscanf(string(line[:start]), "hshift-"+kind+" %d %x", &version, &sum); err != nil {
+		return fault.Newf(fault.ErrCorrupt, "not a %s", kind)
+	}
+	if version != formatVersion {
+		return fault.Newf(fault.ErrUnsupported, "the %s has format version %d, and this hshift reads version %d; use the release that wrote it",
+			kind, version, formatVersion)
+	}
+	body := bytes.TrimSpace(line[start:])
+	if crc32.ChecksumIEEE(body) != sum {
+		return fault.Newf(fault.ErrCorrupt, "the %s fails its checksum", kind)
+	}
+	if err := json.Unmarshal(body, v); err != nil {
+		return fault.Newf(fault.ErrCorrupt, "the %s cannot be read: %w", kind, err)
+	}
+	return nil
+}

@@ -1,0 +1,65 @@
+package job
+
+import (
+	"fmt"
+	"reflect"
+	"slices"
+	"strings"
+
+	"github.com/hshift/hshift/internal/target"
+)
+
+// Settings is what the user asked for, in a canonical spelling. A zero value
+// means "not given". A job resumes only under the Settings that it began with.
+type Settings struct {
+	Source string `json:"source" flag:"the source"`
+	Key    string `json:"key" flag:"--key"`
+	Merge  bool   `json:"merge,omitempty" flag:"--on-collision merge"`
+	Raw    bool   `json:"raw,omitempty" flag:"--raw"`
+	AsOf   *int64 `json:"as_of,omitempty" flag:"--as-of"`
+
+	Regions    int      `json:"regions,omitempty" flag:"--regions"`
+	RegionSize int64    `json:"region_size,omitempty" flag:"--region-size"`
+	Splits     []string `json:"splits,omitempty" flag:"--splits"` // escaped, in order
+
+	Table       string        `json:"table,omitempty" flag:"--table"`
+	Layout      target.Layout `json:"layout" flag:"--layout"`
+	Compression string        `json:"compression,omitempty" flag:"--compression"`
+	ZstdForm    string        `json:"zstd_form,omitempty" flag:"--zstd-form"`
+	Encoding    string        `json:"encoding,omitempty" flag:"--encoding"`
+	Bloom       string        `json:"bloom,omitempty" flag:"--bloom"`
+	BloomPrefix int           `json:"bloom_prefix,omitempty" flag:"--bloom-prefix"`
+	BlockSize   int           `json:"block_size,omitempty" flag:"--block-size"`
+	Keep        []string      `json:"keep,omitempty" flag:"--keep-attribute"`
+	Drop        []string      `json:"drop,omitempty" flag:"--drop-attribute"`
+
+	AllowPhoenix bool   `json:"allow_phoenix,omitempty" flag:"--allow-phoenix"`
+	Scratch      string `json:"scratch,omitempty" flag:"--scratch"`
+	NoVerify     bool   `json:"no_verify,omitempty" flag:"--no-verify"`
+}
+
+// changes says how now differs from s, or returns "".
+func (s Settings) changes(now Settings) string {
+	var changes []string
+	was, is := reflect.ValueOf(s), reflect.ValueOf(now)
+	for i, field := range reflect.VisibleFields(was.Type()) {
+		a, b := was.Field(i).Interface(), is.Field(i).Interface()
+		if list, ok := a.([]string); ok && slices.Equal(list, b.([]string)) || reflect.DeepEqual(a, b) {
+			continue
+		}
+		changes = append(changes, fmt.Sprintf("%s was %s and is now %s", field.Tag.Get("flag"), spell(was.Field(i)), spell(is.Field(i))))
+	}
+	return strings.Join(changes, ", ")
+}
+
+func spell(v reflect.Value) string {
+	switch {
+	case v.IsZero() || v.Kind() == reflect.Slice && v.Len() == 0:
+		return "not given"
+	case v.Kind() == reflect.Bool:
+		return "given"
+	case v.Kind() == reflect.Slice && v.Len() > 5:
+		return fmt.Sprintf("a list of %d", v.Len())
+	}
+	return fmt.Sprintf("'%v'", reflect.Indirect(v))
+}

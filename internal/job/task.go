@@ -1,0 +1,84 @@
+package job
+
+import (
+	"crypto/sha256"
+	"fmt"
+
+	"github.com/hshift/hshift/internal/sorter"
+	"github.com/hshift/hshift/internal/target"
+	"github.com/hshift/hshift/internal/verify"
+)
+
+// A Kind is a kind of task.
+type Kind string
+
+const (
+	// Read turns a range of the source into runs.
+	Read Kind = "read"
+	// Merge makes one run of several.
+	Merge Kind = "merge"
+	// Write makes the files of a target region.
+	Write Kind = "write"
+	// Verify reads those files back.
+	Verify Kind = "verify"
+)
+
+// A Task is, with the plan, all that a worker needs to know.
+type Task struct {
+	ID     string        `json:"id"`
+	Kind   Kind          `json:"kind"`
+	Region int           `json:"region,omitempty"` // of the target
+	Start  []byte        `json:"start,omitempty"`
+	Stop   []byte        `json:"stop,omitempty"`
+	Runs   []Run         `json:"runs,omitempty"`
+	Files  []target.File `json:"files,omitempty"`
+}
+
+func taskID(kind Kind, n int) string { return fmt.Sprintf("%s-%07d", kind, n) }
+
+func mergeID(inputs []Run) string {
+	hash := sha256.New()
+	for _, r := range inputs {
+		fmt.Fprintln(hash, r.Name)
+	}
+	return fmt.Sprintf("%s-%x", Merge, hash.Sum(nil)[:8])
+}
+
+// A Run is a sorted run in the scratch directory, or in the driver's memory.
+type Run struct {
+	Name     string `json:"name"`
+	InMemory bool   `json:"in_memory,omitempty"`
+	sorter.Stats
+}
+
+// A Result is what one attempt at a task made and counted.
+type Result struct {
+	Task   string        `json:"task"`
+	Kind   Kind          `json:"kind"`
+	Runs   []Run         `json:"runs,omitempty"`
+	Merged []string      `json:"merged,omitempty"` // the runs that Runs replaces
+	Files  []target.File `json:"files,omitempty"`
+	Copied int           `json:"copied,omitempty"` // how many of Files are the source's, whole
+
+	Ledger    Ledger `json:"ledger,omitzero"`
+	Rows      int64  `json:"rows,omitempty"`
+	CellBytes int64  `json:"cell_bytes,omitempty"`
+	// Progress is what the task added to its phase's progress.
+	Progress int64 `json:"progress,omitempty"`
+	// Over a whole job, the cells that left the transform (Sent) must be those
+	// read back or merged away (Found).
+	Sent  verify.Digest `json:"sent,omitzero"`
+	Found verify.Digest `json:"found,omitzero"`
+}
+
+// MarshalLine returns the task as one checksummed line, for a worker in another process.
+func (t *Task) MarshalLine() []byte { return seal("task", t) }
+
+// UnmarshalLine is the inverse of MarshalLine.
+func (t *Task) UnmarshalLine(line []byte) error { return unseal("task", line, t) }
+
+// MarshalLine returns the result as one checksummed line, for the driver.
+func (r *Result) MarshalLine() []byte { return seal("result", r) }
+
+// UnmarshalLine is the inverse of MarshalLine.
+func (r *Result) UnmarshalLine(line []byte) error { return unseal("result", line, r) }

@@ -1,0 +1,154 @@
+package job
+
+import (
+	"context"
+	"crypto/rand"
+	"fmt"
+
+	"github.com/hshift/hshift/internal/expr"
+	"github.com/hshift/hshift/internal/record"
+	"github.com/hshift/hshift/internal/sorter"
+	"github.com/hshift/hshift/internal/source"
+	"github.com/hshift/hshift/internal/storage"
+	"github.com/hshift/hshift/internal/target"
+	"github.com/hshift/hshift/internal/transform"
+)
+
+// A Worker runs the tasks of one job, as many at once as its Resources say.
+type Worker struct {
+	places
+	plan       *Plan
+	source     *source.Table
+	key        *expr.Expr
+	families   []string
+	collisions record.Collisions
+	memory     *memory
+	advance    func(int64)
+}
+
+// places is where a job writes.
+type places struct {
+	target  *target.Table
+	scratch storage.Path
+}
+
+func newWorker(plan *Plan, table *source.Table, dir storage.Path, client *storage.Client, r Resources) (*Worker, error) {
+	w := &Worker{plan: plan, source: table, memory: newMemory(r, plan.Estimate.SortBytes), advance: func(int64) {}}
+	var err error
+	if w.places, err = plan.places(dir, client); err != nil {
+		return nil, err
+	}
+	if w.key, err = expr.Compile(plan.Settings.Key); err != nil {
+		return nil, err
+	}
+	w.families, w.collisions = familyNames(w.target.Schema), plan.collisions(w.key)
+	return w, nil
+}
+
+// OpenWorker returns a worker for a job that another process drives. The two
+// clients reach the job's source and its target.
+func OpenWorker(ctx context.Context, planPath storage.Path, sourceClient, targetClient *storage.Client, r Resources) (*Worker, error) {
+	plan, err := readPlan(ctx, planPath)
+	if err != nil {
+		return nil, err
+	}
+	location, err := sourceClient.Path(plan.Settings.Source)
+	if err != nil {
+		return nil, err
+	}
+	table, err := source.Open(ctx, location, source.Options{})
+	if err != nil {
+		return nil, err
+	}
+	return newWorker(plan, table, planPath.Parent().Parent(), targetClient, r)
+}
+
+// PlanPath returns what OpenWorker needs to be told.
+func (w *Worker) PlanPath() storage.Path { return planPath(w.target.Dir, w.plan.ID) }
+
+// Resources returns what the worker may use.
+func (w *Worker) Resources() Resources { return w.memory.Resources }
+
+// Run makes one attempt at a task.
+func (w *Worker) Run(ctx context.Context, task Task) (*Result, error) {
+	a := &attempt{Worker: w, task: task, result: Result{Task: task.ID, Kind: task.Kind}}
+	var err error
+	switch task.Kind {
+	case Read:
+		err = a.read(ctx)
+	case Merge:
+		err = a.merge(ctx)
+	case Write:
+		err = a.write(ctx)
+	case Verify:
+		err = a.verify(ctx)
+	default:
+		err = fmt.Errorf("task %s is of the unknown kind %q", task.ID, task.Kind)
+	}
+	if err != nil {
+		return nil, err
+	}
+	return &a.result, nil
+}
+
+// An attempt is a task being run.
+type attempt struct {
+	*Worker
+	task   Task
+	result Result
+}
+
+// reportEvery is how many cells pass between two reports of progress.
+const reportEvery = 1 << 13
+
+// report says that the attempt has done so much in all.
+func (a *attempt) report(done int64) {
+	a.advance(done - a.result.Progress)
+	a.result.Progress = done
+}
+
+// scan reads a range of the source through the transform.
+func (w *Worker) scan(ctx context.Context, start, stop []byte) *transform.Rekeyer {
+	return transform.Rekey(ctx, w.source, w.plan.scanOptions(start, stop), w.key)
+}
+
+func (w *Worker) removeRun(ctx context.Context, r Run) error {
+	if r.InMemory {
+		w.memory.reserve(-r.Size)
+	}
+	return w.runPath(r).Remove(ctx)
+}
+
+func (w *Worker) runPath(r Run) storage.Path {
+	if r.InMemory {
+		return w.memory.resident.Join(r.Name)
+	}
+	return w.scratch.Join(r.Name)
+}
+
+func (w *Worker) locate(runs []Run) []sorter.Run {
+	located := make([]sorter.Run, len(runs))
+	for i, r := range runs {
+		located[i] = sorter.Run{Path: w.runPath(r), Stats: r.Stats}
+	}
+	return located
+}
+
+// writeRun adds a run to the attempt's result.
+func (a *attempt) writeRun(ctx context.Context, inMemory bool, writer *sorter.RunWriter, fill func(*sorter.RunWriter) error) error {
+	run := Run{Name: a.task.ID + "-" + rand.Text(), InMemory: inMemory}
+	out, err := a.runPath(run).Create(ctx)
+	if err != nil {
+		return err
+	}
+	defer out.Abort()
+	writer.Reset(out, !inMemory)
+	if err := fill(writer); err != nil {
+		return err
+	}
+	if run.Stats, err = writer.Finish(); err != nil {
+		return err
+	}
+	a.result.Runs = append(a.result.Runs, run)
+	return out.Commit()
+}

@@ -1,0 +1,92 @@
+package job
+
+import (
+	"context"
+
+	"github.com/hshift/hshift/cell"
+	"github.com/hshift/hshift/internal/record"
+	"github.com/hshift/hshift/internal/target"
+	"github.com/hshift/hshift/internal/transform"
+	"github.com/hshift/hshift/internal/verify"
+)
+
+// write makes the files of one target region.
+func (a *attempt) write(ctx context.Context) (err error) {
+	out := a.target.NewRegionWriter(ctx, a.task.Start)
+	defer out.Abort()
+	fill := a.writeSorted
+	if !a.plan.Sorts {
+		fill = a.writeUnsorted
+	}
+	if err := fill(ctx, out); err != nil {
+		return err
+	}
+	if a.result.Files, err = out.Finish(); err != nil {
+		return err
+	}
+	for _, f := range a.result.Files {
+		a.result.Ledger.Written += f.Cells
+	}
+	return nil
+}
+
+func (a *attempt) writeSorted(ctx context.Context, out *target.RegionWriter) error {
+	var hasher verify.Hasher
+	rows := a.sorted(ctx, a.task.Runs, a.task.Start, a.task.Stop, func(dropped *cell.Cell) {
+		a.result.Ledger.Merged++
+		a.result.Found.Add(hasher.Digest(dropped, true))
+	})
+	defer rows.Close()
+	var cells int64
+	for rows.Next() {
+		c := rows.Cell()
+		if err := out.Append(c); err != nil {
+			return err
+		}
+		a.count(c, rows.NewRow())
+		if cells++; cells%reportEvery == 0 {
+			a.report(cells)
+		}
+	}
+	a.report(cells + a.result.Ledger.Merged)
+	return rows.Err()
+}
+
+func (a *attempt) count(c *cell.Cell, newRow bool) {
+	a.result.CellBytes += record.Weight(c)
+	if newRow {
+		a.result.Rows++
+	}
+}
+
+// sortedRows is a range of the new table, as the runs hold it.
+type sortedRows struct {
+	transform.Rows
+	close func()
+	err   error
+}
+
+// sorted reads a key range of the runs. The cells that a merge of rows leaves out go to dropped.
+func (w *Worker) sorted(ctx context.Context, runs []Run, start, stop []byte, dropped func(*cell.Cell)) *sortedRows {
+	merger, giveBack := w.memory.merger()
+	s := &sortedRows{close: func() { merger.Close(); giveBack() }}
+	s.err = merger.Open(ctx, w.locate(runs), start, stop)
+	s.Rows = record.NewUnpacker(merger, w.families, w.collisions)
+	if s.err == nil && w.collisions == record.Merge {
+		s.Rows, s.err = transform.Join(s.Rows, w.target.Schema, w.plan.AsOf, dropped)
+	}
+	return s
+}
+
+func (s *sortedRows) Next() bool { return s.err == nil && s.Rows.Next() }
+
+func (s *sortedRows) Origin() []byte { return s.Cell().Row }
+
+func (s *sortedRows) Close() { s.close() }
+
+func (s *sortedRows) Err() error {
+	if s.err != nil {
+		return s.err
+	}
+	return s.Rows.Err()
+}

@@ -1,0 +1,100 @@
+package target
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+
+	"github.com/hshift/hshift/cell"
+	"github.com/hshift/hshift/internal/hfile"
+	"github.com/hshift/hshift/internal/snapshot"
+	"github.com/hshift/hshift/internal/source"
+	"github.com/hshift/hshift/internal/storage"
+)
+
+// Claim marks dir as holding an unfinished table. It refuses a directory with
+// anything in it but what an earlier Claim and a job's state leave.
+func Claim(ctx context.Context, dir storage.Path) error {
+	if err := CheckEmpty(ctx, dir); err != nil {
+		return err
+	}
+	guard, err := guardFile()
+	if err != nil {
+		return err
+	}
+	return writeOnce(ctx, dir.Join(source.UnfinishedDir, "do-not-load"), guard)
+}
+
+// CheckEmpty returns the error with which Claim would refuse dir.
+func CheckEmpty(ctx context.Context, dir storage.Path) error {
+	if entry, err := dir.Stat(ctx); errors.Is(err, fs.ErrNotExist) {
+		return nil
+	} else if err != nil {
+		return err
+	} else if !entry.IsDir {
+		return fmt.Errorf("target %s is a file; name a directory that is new or empty", dir)
+	}
+	entries, err := dir.List(ctx)
+	for _, e := range entries {
+		if e.Name != source.UnfinishedDir && e.Name != source.JobDir {
+			return fmt.Errorf("target %s already holds something else (%s); name a directory that is new or empty", dir, e.Name)
+		}
+	}
+	return err
+}
+
+// Unfinished reports whether dir was claimed and not yet published.
+func Unfinished(ctx context.Context, dir storage.Path) (bool, error) {
+	return dir.Join(source.UnfinishedDir).Exists(ctx)
+}
+
+// guardFile returns an HFile's trailer with nothing before it. completebulkload
+// skips other things in silence, but this makes it fail before it loads
+// anything, so it cannot take half a table.
+func guardFile() ([]byte, error) {
+	const trailerSize = 4096
+	var file bytes.Buffer
+	w, err := hfile.NewWriter(&file, hfile.WriterOptions{})
+	if err != nil {
+		return nil, err
+	}
+	name := []byte(source.UnfinishedDir)
+	if err := w.Append(&cell.Cell{Row: name, Family: name, Type: cell.Put}); err != nil {
+		return nil, err
+	}
+	if _, err := w.Finish(); err != nil {
+		return nil, err
+	}
+	clear(file.Bytes()[:file.Len()-trailerSize])
+	return file.Bytes(), nil
+}
+
+// topLevel returns the names in t.Dir that the table may use, the one that makes it readable first.
+func (t *Table) topLevel() []string {
+	if t.Layout == Snapshot {
+		return []string{snapshot.SnapshotsDir, snapshot.ArchiveDir}
+	}
+	names := []string{source.SchemaFile, CreateFile, SplitsFile}
+	for _, f := range t.Schema.Families {
+		names = append(names, f.Name)
+	}
+	return names
+}
+
+// Discard removes the files of a table that was not published. The directory
+// stays marked until Release.
+func (t *Table) Discard(ctx context.Context) error {
+	for _, name := range t.topLevel() {
+		if err := t.Dir.Join(name).Remove(ctx); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// Release undoes Claim on a directory whose table was discarded.
+func Release(ctx context.Context, dir storage.Path) error {
+	return dir.Join(source.UnfinishedDir).Remove(ctx)
+}
