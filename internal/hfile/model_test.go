@@ -14,24 +14,69 @@ import (
 // TestModel writes random cells under every combination of settings, and holds
 // all that the file then says against the slice that it was written from.
 func TestModel(t *testing.T) {
-	levels := map[int]bool{}
 	for i, opts := range allOptions() {
 		t.Run(fmt.Sprintf("seed %d %s", i, describe(opts)), func(t *testing.T) {
 			rng := rand.New(rand.NewPCG(uint64(i), 0))
 			opts.BlockSize = pick(rng, 1, 100, 1000, 0)
 			opts.IndexBlockSize = pick(rng, 1, 200, 0)
 			opts.BloomBlockSize = pick(rng, 1, 16, 0)
-			cells := randomCells(rng, pick(rng, 1, 10, 150), opts.Tags)
-			r := open(t, write(t, opts, cells))
-			levels[r.Info().IndexLevels] = true
+			cells := randomCells(rng, pick(rng, 1, 10, 100), opts.Tags)
+			file := write(t, opts, cells)
+			equal(t, "writing twice gives the same", bytes.Equal(file, write(t, opts, cells)), true)
+			r := open(t, file)
 			checkScans(t, rng, r, cells)
 			checkInfo(t, r, opts, cells)
 			checkBlooms(t, r, cells)
 			checkLayout(t, r, cells)
 		})
 	}
-	if !t.Failed() && len(levels) > 1 && !levels[4] {
-		t.Errorf("no index had four levels: %v", levels)
+}
+
+func TestDeepIndex(t *testing.T) {
+	rng := rand.New(rand.NewPCG(1, 0))
+	cells := randomCells(rng, 200, false)
+	r := open(t, write(t, WriterOptions{BlockSize: 1, IndexBlockSize: 1}, cells))
+	equal(t, "index levels", r.Info().IndexLevels, 4)
+	checkScans(t, rng, r, cells)
+	checkLayout(t, r, cells)
+}
+
+func TestLargeCellsAndRows(t *testing.T) {
+	value := make([]byte, 5<<20)
+	_, _ = rand.NewChaCha8([32]byte{}).Read(value[:300<<10])
+	tag := append(be.AppendUint16(nil, maxTagsLength-2), value[:maxTagsLength-2]...)
+	var cells []cell.Cell
+	for i := range byte(20) {
+		row := append(bytes.Repeat([]byte{'r'}, cell.MaxRowLength-1), i)
+		cells = append(cells, cell.Cell{Row: row, Family: []byte("f"), Type: cell.Put})
+	}
+	cells[7].Value, cells[8].Qualifier, cells[9].Tags = value, value[:70000], tag
+	for _, opts := range allOptions() {
+		if opts.Tags && opts.Bloom == BloomRowCol && (opts.Codec == CodecNone || opts.Encoding == EncodingFastDiff) {
+			t.Run(describe(opts), func(t *testing.T) {
+				r := open(t, write(t, opts, cells))
+				must(t, expectCells(t, r.NewScanner(0), cells))
+				checkBlooms(t, r, cells)
+				checkLayout(t, r, cells)
+			})
+		}
+	}
+}
+
+func TestEmptyFile(t *testing.T) {
+	for _, opts := range allOptions() {
+		r := open(t, write(t, opts, nil))
+		must(t, expectCells(t, r.NewScanner(0), nil))
+		stats, err := r.Check(nil)
+		must(t, err)
+		may, err := r.MayContainRow([]byte("row"))
+		must(t, err)
+		if info := r.Info(); may || stats.Cells != 0 || info.First != nil || info.Last != nil || info.ZstdForm != opts.ZstdForm {
+			t.Fatalf("%s: may contain a row: %t; %+v; %+v", describe(opts), may, stats, info)
+		}
+		visit := func(IndexEntry) error { return errIndex }
+		must(t, r.WalkRoot(visit))
+		must(t, r.WalkIndex(visit))
 	}
 }
 
@@ -76,7 +121,7 @@ func randomRow(rng *rand.Rand) []byte {
 
 func randomCells(rng *rand.Rand, rows int, tags bool) (cells []cell.Cell) {
 	family := randomBytes(rng, pick(rng, 0, 1, 2, 127))
-	timestamps := []int64{1, 2, 255, 256, 1.7e12, 1.7e12 + 1, 1.7e12 + 70000, math.MaxInt64, pick[int64](rng, 3, 0, -5, math.MinInt64)}
+	timestamps := []int64{1, 2, 255, 256, 1.7e12, 1.7e12 + 1, 1.7e12 + 70000, math.MaxInt64, pick[int64](rng, 3, 0)}
 	for range rows {
 		row := randomRow(rng)
 		for range 1 + rng.IntN(6) {
@@ -201,9 +246,6 @@ func checkInfo(t *testing.T, r *Reader, opts WriterOptions, cells []cell.Cell) {
 		if c.Type == cell.DeleteFamily || c.Type == cell.DeleteFamilyVersion {
 			familyMarkers++
 		}
-	}
-	if from < 0 {
-		from, to = math.MinInt64, math.MaxInt64
 	}
 	info := r.Info()
 	equal(t, "settings", describe(WriterOptions{

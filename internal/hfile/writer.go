@@ -103,6 +103,8 @@ func (w *Writer) refusal(c *cell.Cell, inOrder bool) error {
 		return fmt.Errorf("the file is for the family %s", cell.Escape(last.Family))
 	case !validType(c.Type):
 		return errors.New("its type is unknown")
+	case c.Timestamp < 0:
+		return fault.Newf(fault.ErrUnsupported, "HBase cannot read a negative timestamp")
 	case !inOrder:
 		return fmt.Errorf("it sorts below the cell before it, %.200s", last)
 	case len(c.Tags) == 0:
@@ -208,10 +210,8 @@ func (w *Writer) fileInfo() fileInfo {
 	f.setInt64(infoDeleteFamilyCount, t.familyMarkers)
 	f.setBool(infoMajorCompaction, t.markers == 0)
 	if t.cells > 0 {
+		from, to := t.timeRange()
 		f[infoLastKey] = appendKey(nil, &w.block.last)
-	}
-	// HBase cannot open a file whose time range is negative; one without is fine.
-	if from, to := t.timeRange(); 0 <= from && from <= to {
 		f[infoTimeRange] = be.AppendUint64(be.AppendUint64(nil, uint64(from)), uint64(to))
 	}
 	if opts.Encoding != EncodingNone {
