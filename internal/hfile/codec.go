@@ -10,8 +10,8 @@ import (
 	"sync"
 
 	"github.com/anchore/go-lzo"
+	"github.com/golang/snappy"
 	"github.com/klauspost/compress/gzip"
-	"github.com/klauspost/compress/s2"
 	"github.com/klauspost/compress/zstd"
 	"github.com/pierrec/lz4/v4"
 
@@ -94,11 +94,11 @@ func decompressFramed(codec Codec, dst, src []byte) error {
 func decompressChunk(codec Codec, dst, src []byte) (int, error) {
 	switch codec {
 	case CodecSnappy:
-		n, err := s2.DecodedLen(src)
+		n, err := snappy.DecodedLen(src)
 		if err != nil || n > len(dst) {
 			return 0, errPayloadSize
 		}
-		_, err = s2.Decode(dst, src)
+		_, err = snappy.Decode(dst, src)
 		return n, err
 	case CodecLZ4:
 		return lz4.UncompressBlock(src, dst)
@@ -195,8 +195,9 @@ func (c *compressor) compress(codec Codec, form ZstdForm, dst, src []byte) ([]by
 func (c *compressor) compressChunk(codec Codec, dst, src []byte) (_ []byte, err error) {
 	switch codec {
 	case CodecSnappy:
-		dst = slices.Grow(dst, s2.MaxEncodedLen(len(src)))
-		return dst[:len(dst)+len(s2.EncodeSnappy(dst[len(dst):cap(dst)], src))], nil
+		// s2.EncodeSnappy is a little faster, but its blocks are up to 9% larger than HBase's.
+		dst = slices.Grow(dst, snappy.MaxEncodedLen(len(src)))
+		return dst[:len(dst)+len(snappy.Encode(dst[len(dst):cap(dst)], src))], nil
 	case CodecLZ4:
 		if c.lz4 == nil {
 			c.lz4 = new(lz4.Compressor)
