@@ -134,10 +134,8 @@ func (f *storeFile) checkBelongs(region snapshot.RegionInfo, family string) erro
 	if !f.overlaps(nil, nil) {
 		return nil
 	}
-	for _, c := range []*cell.Cell{f.info.First, f.info.Last} {
-		if string(c.Family) != family {
-			return f.wrongFamily(c, family)
-		}
+	if c := f.info.First; string(c.Family) != family {
+		return corrupt(`%s holds the cell %s, which is not of its family, "%s"; move the file`, f, c, cell.Escape([]byte(family)))
 	}
 	stray := f.info.Last
 	if len(region.Start) > 0 && f.overlaps(nil, region.Start) {
@@ -147,10 +145,6 @@ func (f *storeFile) checkBelongs(region snapshot.RegionInfo, family string) erro
 	}
 	return corrupt(`%s holds the row "%s", which lies outside its region, %s; repair the table and take a new snapshot`,
 		f, cell.Escape(stray.Row), region)
-}
-
-func (f *storeFile) wrongFamily(c *cell.Cell, family string) error {
-	return corrupt(`%s holds the cell %s, which is not of its family, "%s"`, f, c, cell.Escape([]byte(family)))
 }
 
 // compareAge orders the files of a store oldest first, as HBase's StoreFileComparators.SEQ_ID does.

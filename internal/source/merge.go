@@ -6,66 +6,12 @@ import (
 	"context"
 	"slices"
 
-	"github.com/hshift/hshift/cell"
 	"github.com/hshift/hshift/internal/hfile"
 )
 
-const (
-	// readAheadShare, divided by the number of files then open, is the read-ahead
-	// of the next one. So a thousand overlapping files take about 25 MiB.
-	readAheadShare = 8 * hfile.DefaultReadAhead
-
-	// stepBytes is how far a seek walks before it turns to the block index,
-	// which costs about as much.
-	stepBytes = 256 << 10
-)
-
-// A cursor stands on one cell of an open file.
-type cursor struct {
-	*hfile.Scanner
-	cell   *cell.Cell
-	file   *storeFile
-	opened openFile
-	stop   []byte
-}
-
-// sequence returns the current cell's sequence id.
-func (c *cursor) sequence() int64 {
-	if c.file.bulkLoaded {
-		return c.file.sequence
-	}
-	return c.MVCC()
-}
-
-// before orders two cursors within one row and family, as HBase's KeyValueHeap does.
-func (c *cursor) before(d *cursor) bool {
-	if order := bytes.Compare(c.cell.Qualifier, d.cell.Qualifier); order != 0 {
-		return order < 0
-	}
-	if c.cell.Timestamp != d.cell.Timestamp {
-		return c.cell.Timestamp > d.cell.Timestamp
-	}
-	return cmp.Or(cmp.Compare(d.cell.Type, c.cell.Type), cmp.Compare(d.sequence(), c.sequence()), c.file.rank-d.file.rank) < 0
-}
-
-// skipTo moves forward to the first cell at or after row, if there is one.
-func (c *cursor) skipTo(row []byte) bool {
-	for walked := 0; bytes.Compare(c.cell.Row, row) < 0; {
-		if walked += 64 + len(c.cell.Value); walked > stepBytes {
-			c.Seek(row, c.stop)
-			return c.Next()
-		}
-		if !c.Next() {
-			return false
-		}
-	}
-	return true
-}
-
-func (c *cursor) close() {
-	c.Close()
-	c.opened.close()
-}
+// readAheadShare, divided by the number of files then open, is the read-ahead
+// of the next one. So a thousand overlapping files take about 25 MiB.
+const readAheadShare = 8 * hfile.DefaultReadAhead
 
 // A merger yields every cell of a range of rows, from all files, in HBase's order.
 //
@@ -76,8 +22,9 @@ type merger struct {
 	ctx         context.Context
 	table       *Table
 	start, stop []byte
-	wanted      func(*storeFile) bool                         // asked before a file is opened
-	useful      func(*storeFile, *hfile.Reader) (bool, error) // asked after
+	wanted      func(*storeFile) bool
+	// open returns a cursor that has yet to seek, or nil to pass the file over.
+	open func(f *storeFile, readAhead int) (*cursor, error)
 
 	nextRegion int
 	unopened   []*storeFile // of the current region, by first row
@@ -85,8 +32,6 @@ type merger struct {
 	active     []*cursor    // on the current row, by rank
 	lo, hi     int          // active[lo:hi] is the current family's, by cell; those before lo are done
 	head       *cursor      // active[lo], or nil
-	row        []byte       // a copy of the current row
-	inRow      bool         // row has been set
 	err        error
 }
 
@@ -180,21 +125,12 @@ func (m *merger) beginRow() bool {
 	}
 	n := len(m.waiting) - 1
 	first := m.waiting[n]
-	if bytes.Compare(first.cell.Row, m.row) <= 0 && m.inRow {
-		m.err = outOfOrder(first)
-		return false
-	}
-	m.row, m.inRow = append(m.row[:0], first.cell.Row...), true
 	m.active = append(m.active, first)
-	for ; n > 0 && bytes.Equal(m.waiting[n-1].cell.Row, m.row); n-- {
+	for ; n > 0 && bytes.Equal(m.waiting[n-1].cell.Row, first.cell.Row); n-- {
 		m.active = append(m.active, m.waiting[n-1])
 	}
 	m.waiting = m.waiting[:n]
 	return true
-}
-
-func outOfOrder(c *cursor) error {
-	return corrupt("%s is not sorted: the cell %s comes after one that belongs behind it", c.file, c.cell)
 }
 
 // openDue opens the files that may hold the lowest row, moving on to later
@@ -206,7 +142,7 @@ func (m *merger) openDue() bool {
 			return true
 		}
 		if len(m.unopened) > 0 {
-			m.open(m.unopened[0])
+			m.add(m.unopened[0])
 			m.unopened = m.unopened[1:]
 		} else if !m.beginRegion() {
 			break
@@ -232,24 +168,16 @@ func (m *merger) beginRegion() bool {
 	return true
 }
 
-func (m *merger) open(f *storeFile) {
+func (m *merger) add(f *storeFile) {
 	if !f.overlaps(m.start, m.stop) {
 		return // a seek has passed it
 	}
-	opened, err := f.open(m.ctx)
-	if err != nil {
-		m.err = err
-		return
+	var c *cursor
+	if c, m.err = m.open(f, min(hfile.DefaultReadAhead, readAheadShare/(len(m.waiting)+1))); c != nil {
+		c.stop = lowerStop(f.stop, m.stop)
+		c.Seek(higherStart(f.start, m.start), c.stop)
+		m.requeue(c, c.Next())
 	}
-	if useful, err := m.useful(f, opened.Reader); err != nil || !useful {
-		m.err = err
-		opened.close()
-		return
-	}
-	scanner := opened.NewScanner(min(hfile.DefaultReadAhead, readAheadShare/(len(m.waiting)+1)))
-	c := &cursor{Scanner: scanner, cell: scanner.Cell(), file: f, opened: opened, stop: lowerStop(f.stop, m.stop)}
-	c.Seek(higherStart(f.start, m.start), c.stop)
-	m.requeue(c, c.Next())
 }
 
 // skipTo passes over all rows below row, which must lie after the current one.

@@ -156,10 +156,9 @@ type mobFile struct {
 func (f *mobFile) find(ref *cell.Cell) ([]byte, error) {
 	var more bool
 	if f.cursor == nil {
-		scanner := f.opened.NewScanner(mobBuffer)
-		f.cursor = &cursor{Scanner: scanner, cell: scanner.Cell()}
-		scanner.Seek(ref.Row, nil)
-		more = scanner.Next()
+		f.cursor = newCursor(nil, f.opened, mobBuffer)
+		f.cursor.Seek(ref.Row, nil)
+		more = f.cursor.Next()
 	} else {
 		more = f.cursor.skipTo(ref.Row)
 	}

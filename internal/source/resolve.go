@@ -14,7 +14,6 @@ import (
 
 // rules say which cells of one family a scan returns.
 type rules struct {
-	family      string
 	wanted      bool
 	qualifiers  [][]byte // sorted; nil for all
 	raw         bool     // markers are returned instead of applied
@@ -38,7 +37,7 @@ func (t *Table) newRules(opts ScanOptions) ([]rules, error) {
 		if err != nil {
 			return nil, err
 		}
-		r.family, r.versions, r.oldest = family.Name, cmp.Or(opts.Versions, math.MaxInt), math.MinInt64
+		r.versions, r.oldest = cmp.Or(opts.Versions, math.MaxInt), math.MinInt64
 		if r.raw = opts.Raw || opts.History && settings.KeepsDeleted(); r.raw {
 			continue
 		}
@@ -72,89 +71,133 @@ func (t *Table) selectColumns(all []rules, columns []string) error {
 	return nil
 }
 
-func (r *rules) selects(qualifier []byte) bool {
-	if r.qualifiers == nil {
+// selects reports whether a visible cell was asked for. A family's marker
+// belongs to all its columns.
+func (r *rules) selects(c *cell.Cell) bool {
+	if c.Type == cell.DeleteFamily || c.Type == cell.DeleteFamilyVersion {
 		return true
 	}
-	_, found := slices.BinarySearchFunc(r.qualifiers, qualifier, bytes.Compare)
+	_, found := slices.BinarySearchFunc(r.qualifiers, c.Qualifier, bytes.Compare)
 	return found
 }
 
+// A verdict is what HBase's ScanQueryMatcher makes of a cell.
+type verdict uint8
+
+const (
+	include verdict = iota
+	skip
+	leaveColumn // skip this cell, and no later one of its column can be included
+)
+
 // A resolver decides which cells of one row and family are visible. It is shown
-// all of them in order, as HBase's ScanQueryMatcher is.
+// all of them in order.
 type resolver struct {
 	*rules
+	qualifier []byte
+	column    column
+	markers   familyMarkers
 
-	// The family's markers so far.
-	familyDeleted  bool
-	familyStamp    int64   // of the newest DeleteFamily
-	familyVersions []int64 // of each DeleteFamilyVersion, descending
-
-	column column
+	// doubtful is set by a family marker that HBase may overlook (see replay),
+	// and doubtStamp is that of the newest.
+	doubtful   bool
+	doubtStamp int64
 }
 
 // A column is what a resolver knows of the current column.
 type column struct {
 	deleted      bool      // by a DeleteColumn, which sorts before all that it hides
-	deletedStamp int64     // of the last Delete, if versionGone
 	versionGone  bool      // a Delete has been seen
-	keptType     cell.Type // of the last cell returned, or 0
+	left         bool      // the verdict has been leaveColumn
+	keptType     cell.Type // of the last cell included, or 0
 	keptStamp    int64
-	puts         int // distinct, and not deleted
+	deletedStamp int64 // of the last Delete
+	puts         int   // distinct, and not deleted
 }
 
-func (r *resolver) beginFamily(rules *rules) {
-	r.rules, r.familyDeleted, r.familyVersions = rules, false, r.familyVersions[:0]
+// familyMarkers are those of the current row and family.
+type familyMarkers struct {
+	deleted  bool
+	stamp    int64   // of the newest DeleteFamily
+	versions []int64 // of each DeleteFamilyVersion, descending
 }
 
-// visible takes the next cell that its own TTL has not ended.
-func (r *resolver) visible(c *cell.Cell) bool {
-	col := &r.column
-	isFamilyMarker := c.Type == cell.DeleteFamily || c.Type == cell.DeleteFamilyVersion
+func (m *familyMarkers) hideAllAt(stamp int64) bool { return m.deleted && stamp <= m.stamp }
+
+func (m *familyMarkers) findVersion(stamp int64) (int, bool) {
+	return slices.BinarySearchFunc(m.versions, stamp, func(a, b int64) int { return cmp.Compare(b, a) })
+}
+
+func (r *resolver) beginFamily(rules *rules, first *cell.Cell) {
+	r.rules, r.markers.deleted, r.markers.versions, r.doubtful = rules, false, r.markers.versions[:0], false
+	r.beginColumn(first)
+}
+
+func (r *resolver) inColumn(c *cell.Cell) bool { return bytes.Equal(c.Qualifier, r.qualifier) }
+
+func (r *resolver) beginColumn(first *cell.Cell) {
+	r.qualifier, r.column = append(r.qualifier[:0], first.Qualifier...), column{}
+}
+
+// match takes the next cell of the current column. Expired says that the cell's
+// own TTL has run out.
+func (r *resolver) match(c *cell.Cell, expired bool) verdict {
+	col, stamp := &r.column, c.Timestamp
 	switch {
-	case !r.raw && c.Type != cell.Put:
+	case stamp < r.oldest && r.minVersions <= 0:
+		return leaveColumn
+	case expired:
+		return skip
+	case c.Type != cell.Put && !r.raw:
 		r.remember(c)
-		return false
-	case !isFamilyMarker && !r.selects(c.Qualifier), r.isDeleted(c):
-		return false
-	case c.Type == col.keptType && c.Timestamp == col.keptStamp:
-		return false // the same cell from an earlier write
+		return skip
+	case r.markers.hideAllAt(stamp):
+		return leaveColumn
+	case len(r.markers.versions) > 0 && r.hidesVersion(stamp):
+		return skip
+	case col.deleted:
+		col.left = true
+		return leaveColumn
+	case col.versionGone && stamp == col.deletedStamp:
+		return skip
+	case c.Type == col.keptType && stamp == col.keptStamp:
+		return skip // the same key from an earlier write
 	case c.Type == cell.Put:
 		col.puts++
 	}
-	if col.puts > r.versions || c.Timestamp < r.oldest && col.puts > r.minVersions {
-		return false
+	if col.puts > r.versions || stamp < r.oldest && col.puts > r.minVersions {
+		col.left = true
+		return leaveColumn
 	}
-	col.keptType, col.keptStamp = c.Type, c.Timestamp
-	return true
+	col.keptType, col.keptStamp = c.Type, stamp
+	return include
 }
 
-func (r *resolver) remember(marker *cell.Cell) {
-	switch stamp := marker.Timestamp; marker.Type {
-	case cell.Delete:
-		r.column.versionGone, r.column.deletedStamp = true, stamp
-	case cell.DeleteColumn:
-		r.column.deleted = true
-	case cell.DeleteFamilyVersion:
-		if i, found := slices.BinarySearchFunc(r.familyVersions, stamp, descending); !found {
-			r.familyVersions = slices.Insert(r.familyVersions, i, stamp)
-		}
-	case cell.DeleteFamily:
-		if !r.familyDeleted || stamp > r.familyStamp {
-			r.familyDeleted, r.familyStamp = true, stamp
-		}
-	}
-}
-
-func (r *resolver) isDeleted(c *cell.Cell) bool {
-	if r.column.deleted || r.column.versionGone && c.Timestamp == r.column.deletedStamp || r.familyDeleted && c.Timestamp <= r.familyStamp {
-		return true
-	}
-	if len(r.familyVersions) == 0 {
-		return false
-	}
-	_, found := slices.BinarySearchFunc(r.familyVersions, c.Timestamp, descending)
+func (r *resolver) hidesVersion(stamp int64) bool {
+	_, found := r.markers.findVersion(stamp)
 	return found
 }
 
-func descending(a, b int64) int { return cmp.Compare(b, a) }
+func (r *resolver) remember(marker *cell.Cell) {
+	stamp := marker.Timestamp
+	switch {
+	case r.markers.hideAllAt(stamp):
+	case marker.Type == cell.Delete:
+		r.column.versionGone, r.column.deletedStamp = true, stamp
+	case marker.Type == cell.DeleteColumn:
+		r.column.deleted = true
+	case marker.Type == cell.DeleteFamily:
+		r.markers.deleted, r.markers.stamp = true, stamp
+		r.doubt(stamp)
+	case !r.hidesVersion(stamp):
+		i, _ := r.markers.findVersion(stamp)
+		r.markers.versions = slices.Insert(r.markers.versions, i, stamp)
+		r.doubt(stamp)
+	}
+}
+
+func (r *resolver) doubt(stamp int64) {
+	if r.column.left && !r.doubtful && len(r.qualifier) == 0 {
+		r.doubtful, r.doubtStamp = true, stamp
+	}
+}

@@ -54,13 +54,9 @@ type Scanner struct {
 	resolver resolver
 	mob      mobReader
 	rules    []rules
+	replays  map[int]*replay // by family; nearly always empty
 	asOf     int64
 	isGet    bool
-
-	// The key of the cell that was read last.
-	qualifier []byte
-	timestamp int64
-	typ       cell.Type
 
 	cell       *cell.Cell
 	newRow     bool
@@ -75,11 +71,11 @@ var _ cell.Iterator = (*Scanner)(nil)
 // Scan begins a scan, which must be closed. Any error shows in its Err.
 func (t *Table) Scan(ctx context.Context, opts ScanOptions) *Scanner {
 	opts.AsOf = cmp.Or(opts.AsOf, time.Now().UnixMilli())
-	s := &Scanner{asOf: opts.AsOf, mob: mobReader{ctx: ctx, table: t}}
+	s := &Scanner{asOf: opts.AsOf, replays: map[int]*replay{}, mob: mobReader{ctx: ctx, table: t}}
 	s.merger = merger{
 		ctx: ctx, table: t, start: bytes.Clone(opts.Start), stop: bytes.Clone(opts.Stop),
 		wanted: func(f *storeFile) bool { return s.rules[f.family].wanted },
-		useful: s.mayHoldRow,
+		open:   s.open,
 	}
 	var err error
 	if s.rules, err = t.newRules(opts); err != nil {
@@ -99,16 +95,28 @@ func (t *Table) Get(ctx context.Context, row []byte, opts ScanOptions) *Scanner 
 	return s
 }
 
-func (s *Scanner) mayHoldRow(f *storeFile, r *hfile.Reader) (bool, error) {
-	if !s.isGet {
-		return true, nil
+func (s *Scanner) open(f *storeFile, readAhead int) (*cursor, error) {
+	opened, err := f.open(s.merger.ctx)
+	if err != nil {
+		return nil, err
 	}
-	qualifiers := s.rules[f.family].qualifiers
+	if s.isGet {
+		if may, err := mayHold(opened.Reader, s.merger.start, s.rules[f.family].qualifiers); err != nil || !may {
+			opened.close()
+			return nil, err
+		}
+	}
+	return newCursor(f, opened, readAhead), nil
+}
+
+// mayHold asks a file's bloom filters about a row, or some of its columns.
+func mayHold(r *hfile.Reader, row []byte, qualifiers [][]byte) (bool, error) {
 	if qualifiers == nil {
-		return r.MayContainRow(s.merger.start)
+		return r.MayContainRow(row)
 	}
-	for _, qualifier := range qualifiers {
-		if may, err := r.MayContainColumn(s.merger.start, qualifier); may || err != nil {
+	// The empty qualifier decides which of the family's markers count.
+	for _, qualifier := range append([][]byte{nil}, qualifiers...) {
+		if may, err := r.MayContainColumn(row, qualifier); may || err != nil {
 			return may, err
 		}
 	}
@@ -117,39 +125,25 @@ func (s *Scanner) mayHoldRow(f *storeFile, r *hfile.Reader) (bool, error) {
 
 // Next moves to the next cell.
 func (s *Scanner) Next() bool {
-	for !s.closed {
+	for r := &s.resolver; !s.closed; s.counts.Hidden++ {
 		moved := s.merger.next()
 		if moved == ended {
 			return s.fail(s.merger.err)
 		}
 		head := s.merger.head
 		c := head.cell
-		if s.counts.Read%cellsPerCheck == 0 && s.merger.ctx.Err() != nil {
-			return s.fail(s.merger.ctx.Err())
-		}
-		order := 1
-		if moved == sameStore {
-			order = bytes.Compare(c.Qualifier, s.qualifier)
-		} else {
-			s.resolver.beginFamily(&s.rules[head.file.family])
+		if moved != sameStore {
+			r.beginFamily(&s.rules[head.file.family], c)
 			s.rowPending = s.rowPending || moved == newRow
+		} else if !r.inColumn(c) {
+			r.beginColumn(c)
 		}
-		if order > 0 {
-			s.qualifier, s.resolver.column = append(s.qualifier[:0], c.Qualifier...), column{}
-		} else if order < 0 || c.Timestamp > s.timestamp || c.Timestamp == s.timestamp && c.Type > s.typ {
-			return s.fail(outOfOrder(head))
-		}
-		s.timestamp, s.typ = c.Timestamp, c.Type
-		if string(c.Family) != s.resolver.family {
-			return s.fail(head.file.wrongFamily(c, s.resolver.family))
-		}
-
-		if len(c.Tags) > 0 || c.Type != cell.Put {
+		if len(c.Tags) > 0 || r.doubtful || r.qualifiers != nil || s.counts.Read%cellsPerCheck == 0 {
 			var err error
-			if c, err = s.resolveUnusual(head); err != nil {
+			if c, err = s.resolve(head); err != nil {
 				return s.fail(err)
 			}
-		} else if !s.resolver.visible(c) {
+		} else if r.match(c, false) != include {
 			c = nil
 		}
 		s.counts.Read++
@@ -157,32 +151,34 @@ func (s *Scanner) Next() bool {
 			s.cell, s.newRow, s.rowPending = c, s.rowPending, false
 			return true
 		}
-		s.counts.Hidden++
 	}
 	return false
 }
 
-// resolveUnusual deals with a marker or a cell with tags. It returns what to
-// show for it, or nil.
-func (s *Scanner) resolveUnusual(head *cursor) (*cell.Cell, error) {
-	c := head.cell
-	switch c.Type {
-	case cell.Put, cell.Delete, cell.DeleteColumn, cell.DeleteFamilyVersion, cell.DeleteFamily:
-	default:
-		return nil, corrupt("%s: the cell %s is neither a put nor a delete marker", head.file, c)
+// resolve is the slow path of Next. It returns what to show for any cell, or nil.
+func (s *Scanner) resolve(head *cursor) (*cell.Cell, error) {
+	c, r := head.cell, &s.resolver
+	if s.counts.Read%cellsPerCheck == 0 && s.merger.ctx.Err() != nil {
+		return nil, s.merger.ctx.Err()
 	}
-	tags, ok := readTags(c.Tags)
-	switch {
-	case !ok:
-		return nil, corrupt("%s: the tags of the cell %s are malformed", head.file, c)
-	case tags.hasTTL && c.Timestamp+tags.ttl < s.asOf, !s.resolver.visible(c):
-		return nil, nil
-	case tags.isMOB && c.Type == cell.Put:
-		inlined, err := s.mob.inline(c, tags.mobTable)
-		if err != nil {
-			return nil, fmt.Errorf("%s: MOB value of the cell %s: %w", head.file, c, err)
+	tags, err := head.tags()
+	if err != nil {
+		return nil, err
+	}
+	if r.doubtful && len(c.Qualifier) > 0 && c.Timestamp <= r.doubtStamp {
+		if err := s.settleDoubt(head); err != nil {
+			return nil, err
 		}
-		return inlined, nil
+	}
+	// Other columns may hold markers, but those matter only where they are applied.
+	selected := r.qualifiers == nil || r.selects(c)
+	if r.raw && !selected || r.match(c, tags.expired(c, s.asOf)) != include || !selected {
+		return nil, nil
+	}
+	if tags.isMOB && c.Type == cell.Put {
+		if c, err = s.mob.inline(c, tags.mobTable); err != nil {
+			return nil, fmt.Errorf("%s: MOB value of the cell %s: %w", head.file, head.cell, err)
+		}
 	}
 	return c, nil
 }
@@ -220,6 +216,9 @@ func (s *Scanner) Err() error { return s.err }
 func (s *Scanner) Close() {
 	s.merger.close()
 	s.mob.close()
+	for _, r := range s.replays {
+		r.merger.close()
+	}
 	s.cell, s.closed = nil, true
 }
 

@@ -1,6 +1,10 @@
 package source
 
-import "encoding/binary"
+import (
+	"encoding/binary"
+
+	"github.com/hshift/hshift/cell"
+)
 
 // The tag types that change what a scan returns.
 const (
@@ -16,6 +20,8 @@ type tagFacts struct {
 	isMOB    bool
 	mobTable []byte
 }
+
+func (t tagFacts) expired(c *cell.Cell, now int64) bool { return t.hasTTL && c.Timestamp+t.ttl < now }
 
 // cutTag returns the first tag, with its length and type, and those after it.
 func cutTag(tags []byte) (tag, rest []byte, ok bool) {
