@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"errors"
 	"fmt"
+	"math"
 
 	"github.com/hshift/hshift/cell"
 )
@@ -28,6 +29,7 @@ type decoder struct {
 	newRow bool
 
 	encoding       Encoding
+	flags          diffFlags
 	hasTags        bool
 	tagsCompressed bool
 	hasMVCC        bool
@@ -45,7 +47,9 @@ type decoder struct {
 }
 
 func newDecoder(info *Info) decoder {
-	d := decoder{encoding: info.Encoding, hasTags: info.HasTags, tagsCompressed: info.TagsCompressed, hasMVCC: info.HasMVCC}
+	d := decoder{encoding: info.Encoding, flags: diffFlagsOf(info.Encoding), hasTags: info.HasTags, hasMVCC: info.HasMVCC}
+	// The other encodings hold plain tags, whatever the file info says.
+	d.tagsCompressed = info.TagsCompressed && info.Encoding.isDelta()
 	if info.First != nil {
 		d.cell.Family = info.First.Family
 	}
@@ -109,11 +113,14 @@ func (d *decoder) more() bool { return d.pos < len(d.data) }
 func (d *decoder) next() error {
 	switch d.encoding {
 	case EncodingFastDiff:
-		return d.nextFastDiff()
-	case EncodingNone:
-		return d.nextPlain()
+		if d.pos == d.first {
+			return d.firstFastDiff()
+		}
+		return d.nextDiff()
 	case EncodingDiff:
 		return d.nextDiff()
+	case EncodingNone:
+		return d.nextPlain()
 	case EncodingPrefix:
 		return d.nextPrefix()
 	default:
@@ -136,19 +143,7 @@ func (d *decoder) nextPlain() error {
 	if err := d.setKey(b[p:value]); err != nil {
 		return err
 	}
-	p = value + int(valueLength)
-	d.cell.Value = b[value:p]
-	if d.hasTags {
-		if p += 2; p > len(b) {
-			return errCell
-		}
-		end := p + int(be.Uint16(b[p-2:]))
-		if end > len(b) || !validTags(b[p:end]) {
-			return errTags
-		}
-		d.cell.Tags, p = b[p:end], end
-	}
-	return d.endCell(p)
+	return d.readValue(value, int(valueLength))
 }
 
 // nextRowIndexed also checks the row index, which HBase's seeks rely on.
@@ -200,15 +195,44 @@ func (d *decoder) setVersion(order int, timestamp int64, t cell.Type) error {
 	return nil
 }
 
-// endCell reads the mvcc at p, if the file has them.
+// endCell reads the tags and the mvcc at p, if the file has them.
 func (d *decoder) endCell(p int) error {
+	b := d.data
+	if d.hasTags {
+		if p = d.readTags(p); p > len(b) {
+			return errTags
+		}
+	}
 	if d.hasMVCC {
-		if d.mvcc, p = vlong(d.data, p); p > len(d.data) {
+		if p < len(b) && b[p] == 0 { // as in most cells after a compaction
+			d.mvcc, p = 0, p+1
+		} else if d.mvcc, p = vlong(b, p); p > len(b) {
 			return errCell
 		}
 	}
 	d.pos = p
 	return nil
+}
+
+// readTags fails as uvarint does.
+func (d *decoder) readTags(p int) (next int) {
+	b, length := d.data, 0
+	if d.encoding.isDelta() {
+		length, p = uvarint(b, p)
+	} else if p += 2; p <= len(b) {
+		length = int(be.Uint16(b[p-2:]))
+	}
+	switch {
+	case length > math.MaxUint16:
+	case d.tagsCompressed:
+		d.tags, p = d.dictionary.expand(d.tags[:0], b, p, length)
+		d.cell.Tags = d.tags
+		return p
+	case length <= len(b)-p && validTags(b[p:p+length]):
+		d.cell.Tags = b[p : p+length]
+		return p + length
+	}
+	return len(b) + 1
 }
 
 func validRowLength(n int) bool { return 0 < n && n <= cell.MaxRowLength }

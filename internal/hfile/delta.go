@@ -12,23 +12,26 @@ import (
 // two flat keys. Lengths are uvarints. Every cell ends with its value,
 // [tags length, tags] and [vlong mvcc].
 
-// The flags of a DIFF cell.
-const (
-	diffSameKeyLength   = 0x01
-	diffSameValueLength = 0x02
-	diffSameType        = 0x04
-	diffTimestampDelta  = 0x08
-	diffTimestampShift  = 4 // three bits: the timestamp's size less one
-	diffTimestampNegate = 0x80
-)
+// A DIFF or FAST_DIFF cell is: flags, [key length], [value length], common, the
+// rest of the row if it is new, the rest of the qualifier, timestamp, [type],
+// [value]. The two differ in the timestamp, and in the bits of the flags.
+type diffFlags struct{ sameKeyLength, sameValueLength, sameType, sameValue byte }
 
-// The flags of a FAST_DIFF cell.
+func diffFlagsOf(e Encoding) diffFlags {
+	if e == EncodingDiff {
+		return diffFlags{sameKeyLength: 0x01, sameValueLength: 0x02, sameType: 0x04}
+	}
+	return diffFlags{sameKeyLength: 0x08, sameValueLength: 0x10, sameType: 0x20, sameValue: 0x40}
+}
+
 const (
-	fastTimestampShared = 0x07 // three bits: how many leading bytes are left out
-	fastSameKeyLength   = 0x08
-	fastSameValueLength = 0x10
-	fastSameType        = 0x20
-	fastSameValue       = 0x40
+	// DIFF stores a little-endian timestamp, or its distance from the last.
+	diffTimestampDelta  = 0x08
+	diffTimestampShift  = 4 // three bits: its size less one
+	diffTimestampNegate = 0x80
+
+	// FAST_DIFF stores the big-endian timestamp without this many leading bytes.
+	fastTimestampShared = 0x07
 )
 
 // nextPrefix reads: length of the key's rest, value length, common, the rest.
@@ -47,101 +50,23 @@ func (d *decoder) nextPrefix() error {
 	return d.readValue(p+rest, valueLength)
 }
 
-// startDiff reads the family, which a DIFF block holds once.
+// startDiff reads the family, which a DIFF block holds once, and sees that the
+// first cell refers to no other.
 func (d *decoder) startDiff() error {
 	b, family := d.data, d.pos+1
-	if family > len(b) || int(b[family-1]) > len(b)-family {
+	if family > len(b) || int(b[family-1]) >= len(b)-family {
 		return errCell
 	}
 	d.pos = family + int(b[family-1])
 	if string(b[family:d.pos]) != string(d.cell.Family) {
 		return errFamily
 	}
+	_, p := uvarint(b, d.pos+1)
+	_, p = uvarint(b, p)
+	if common, _ := uvarint(b, p); common != 0 || b[d.pos]%(1<<diffTimestampShift) != 0 {
+		return errCell
+	}
 	return nil
-}
-
-// nextDiff reads: flags, [key length], [value length], common, the rest of the
-// column, a little-endian timestamp or difference, [type].
-func (d *decoder) nextDiff() error {
-	b, c := d.data, &d.cell
-	flags, p := b[d.pos], d.pos+1
-	valueLength := len(c.Value)
-	if flags&diffSameKeyLength == 0 {
-		d.keyLength, p = uvarint(b, p)
-	}
-	if flags&diffSameValueLength == 0 {
-		valueLength, p = uvarint(b, p)
-	}
-	common, p := uvarint(b, p)
-	if d.pos == d.first && (common != 0 || flags&(diffSameKeyLength|diffSameValueLength|diffSameType|diffTimestampDelta) != 0) {
-		return errCell
-	}
-	order, p := d.readColumn(p, common)
-	size := int(flags>>diffTimestampShift&7) + 1
-	if p += size; p > len(b) {
-		return errCell
-	}
-	timestamp := int64(binary.LittleEndian.Uint64(b[p-8:]) >> (64 - 8*size))
-	if flags&diffTimestampNegate != 0 {
-		timestamp = -timestamp
-	}
-	if flags&diffTimestampDelta != 0 {
-		timestamp = c.Timestamp - timestamp
-	}
-	t := c.Type
-	if flags&diffSameType == 0 {
-		if p == len(b) {
-			return errCell
-		}
-		t, p = cell.Type(b[p]), p+1
-	}
-	if err := d.setVersion(order, timestamp, t); err != nil {
-		return err
-	}
-	return d.readValue(p, valueLength)
-}
-
-// nextFastDiff reads: flags, [key length], [value length], common, the rest of
-// the column, the rest of the timestamp, [type], [value].
-func (d *decoder) nextFastDiff() error {
-	if d.pos == d.first {
-		return d.firstFastDiff()
-	}
-	b, c := d.data, &d.cell
-	flags, p := b[d.pos], d.pos+1
-	valueLength := len(c.Value)
-	if flags&fastSameKeyLength == 0 {
-		d.keyLength, p = uvarint(b, p)
-	}
-	if flags&fastSameValueLength == 0 {
-		valueLength, p = uvarint(b, p)
-	}
-	common, p := uvarint(b, p)
-	order, p := d.readColumn(p, common)
-	shared := flags & fastTimestampShared
-	if p += 8 - int(shared); p > len(b) {
-		return errCell
-	}
-	// Load the eight bytes that end here, and take the leading ones from before.
-	stored := uint64(math.MaxUint64) >> (8 * shared)
-	timestamp := int64(be.Uint64(b[p-8:])&stored | uint64(c.Timestamp)&^stored)
-	t := c.Type
-	if flags&fastSameType == 0 {
-		if p == len(b) {
-			return errCell
-		}
-		t, p = cell.Type(b[p]), p+1
-	}
-	if err := d.setVersion(order, timestamp, t); err != nil {
-		return err
-	}
-	if flags&fastSameValue == 0 {
-		return d.readValue(p, valueLength)
-	}
-	if valueLength != len(c.Value) {
-		return errCell
-	}
-	return d.readTags(p)
 }
 
 // firstFastDiff reads a block's first cell, which has a whole flat key.
@@ -160,12 +85,21 @@ func (d *decoder) firstFastDiff() error {
 	return d.readValue(p+keyLength, valueLength)
 }
 
-// readColumn reads the row and qualifier of a DIFF or FAST_DIFF cell: either the
-// rest of the qualifier, or the rest of the row and the whole qualifier. order
-// compares the previous column with this one. It fails as uvarint does.
-func (d *decoder) readColumn(p, common int) (order, next int) {
+// nextDiff reads a DIFF or FAST_DIFF cell. Most of a job's cells pass through
+// here, so the usual case makes no call.
+func (d *decoder) nextDiff() error {
 	b, c := d.data, &d.cell
-	shared := common - (2 + len(c.Row) + 1 + len(c.Family))
+	flags, p := b[d.pos], d.pos+1
+	valueLength := len(c.Value)
+	if flags&d.flags.sameKeyLength == 0 {
+		d.keyLength, p = uvarint(b, p)
+	}
+	if flags&d.flags.sameValueLength == 0 {
+		valueLength, p = uvarint(b, p)
+	}
+	common, p := uvarint(b, p)
+
+	order, shared := 0, common-(2+len(c.Row)+1+len(c.Family))
 	if shared < 0 {
 		shared = 0
 		order, p = d.readRow(p, common)
@@ -173,20 +107,71 @@ func (d *decoder) readColumn(p, common int) (order, next int) {
 	d.newRow = order != 0
 	n := d.keyLength - keyOverhead - len(c.Row) - len(c.Family) - shared
 	if n < 0 || n > len(b)-p || shared > len(c.Qualifier) {
-		return 0, len(b) + 1
+		return errCell
 	}
-	rest := b[p : p+n]
-	if order == 0 {
-		order = compareShort(c.Qualifier[shared:], rest)
+	qualifier := b[p : p+n]
+	if p += n; order == 0 {
+		order = compareShort(c.Qualifier[shared:], qualifier)
 	}
 	if shared > 0 {
-		d.qualifier = append(append(d.qualifier[:0], c.Qualifier[:shared]...), rest...)
-		rest = d.qualifier
+		d.qualifier = append(append(d.qualifier[:0], c.Qualifier[:shared]...), qualifier...)
+		qualifier = d.qualifier
 	}
-	c.Qualifier = rest
-	return order, p + n
+	c.Qualifier = qualifier
+
+	timestamp, t := c.Timestamp, c.Type
+	if d.encoding == EncodingFastDiff {
+		timestamp, p = readFastTimestamp(b, p, flags, timestamp)
+	} else {
+		timestamp, p = readDiffTimestamp(b, p, flags, timestamp)
+	}
+	if flags&d.flags.sameType == 0 {
+		if p++; p <= len(b) {
+			t = cell.Type(b[p-1])
+		}
+	}
+	if flags&d.flags.sameValue == 0 && valueLength <= len(b)-p {
+		c.Value, p = b[p:p+valueLength], p+valueLength
+	} else if flags&d.flags.sameValue == 0 || valueLength != len(c.Value) || p > len(b) {
+		return errCell
+	}
+	if err := d.setVersion(order, timestamp, t); err != nil {
+		return err
+	}
+	if d.pos = p; d.hasTags || d.hasMVCC {
+		return d.endCell(p)
+	}
+	return nil
 }
 
+// readFastTimestamp and readDiffTimestamp load the eight bytes that end with the
+// timestamp: a block always has that many before one. They fail as uvarint does.
+func readFastTimestamp(b []byte, p int, flags byte, last int64) (timestamp int64, next int) {
+	shared := flags & fastTimestampShared
+	if p += 8 - int(shared); p > len(b) {
+		return 0, p
+	}
+	stored := uint64(math.MaxUint64) >> (8 * shared)
+	return int64(be.Uint64(b[p-8:])&stored | uint64(last)&^stored), p
+}
+
+func readDiffTimestamp(b []byte, p int, flags byte, last int64) (timestamp int64, next int) {
+	size := flags>>diffTimestampShift&7 + 1
+	if p += int(size); p > len(b) {
+		return 0, p
+	}
+	timestamp = int64(binary.LittleEndian.Uint64(b[p-8:]) >> (64 - 8*size))
+	if flags&diffTimestampNegate != 0 {
+		timestamp = -timestamp
+	}
+	if flags&diffTimestampDelta != 0 {
+		timestamp = last - timestamp
+	}
+	return timestamp, p
+}
+
+// readRow reads the rest of a new row. order compares the previous row with it.
+// It fails as uvarint does.
 func (d *decoder) readRow(p, common int) (order, next int) {
 	b, c := d.data, &d.cell
 	length, shared := len(c.Row), max(0, common-2)
@@ -216,28 +201,5 @@ func (d *decoder) readValue(p, length int) error {
 		return errCell
 	}
 	d.cell.Value = d.data[p : p+length]
-	return d.readTags(p + length)
-}
-
-// readTags reads a cell from its tags on.
-func (d *decoder) readTags(p int) error {
-	if !d.hasTags {
-		return d.endCell(p)
-	}
-	b := d.data
-	length, p := uvarint(b, p)
-	switch {
-	case p > len(b) || length > math.MaxUint16:
-		return errTags
-	case d.tagsCompressed:
-		if d.tags, p = d.dictionary.expand(d.tags[:0], b, p, length); p > len(b) {
-			return errTags
-		}
-		d.cell.Tags = d.tags
-	case length > len(b)-p || !validTags(b[p:p+length]):
-		return errTags
-	default:
-		d.cell.Tags, p = b[p:p+length], p+length
-	}
-	return d.endCell(p)
+	return d.endCell(p + length)
 }

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"encoding/binary"
 	"math/bits"
+	"slices"
 
 	"github.com/hshift/hshift/cell"
 )
@@ -12,16 +13,19 @@ import (
 // delta.go describe the formats. It writes no mvcc and never compresses tags.
 type encoder struct {
 	encoding Encoding
+	flags    diffFlags
 	hasTags  bool
 
 	buf       []byte
 	plainSize int // of the block's cells, were they not encoded
 
 	// last is the key of the cell before, in memory of its own.
-	last                 cell.Cell
-	valueAt, valueLength int    // of that cell, in buf
-	key                  []byte // PREFIX: room for a flat key
-	rowIndex             []byte // ROW_INDEX_V1
+	last                   cell.Cell
+	keyLength, valueLength int // of that cell
+	valueAt                int // where its value lies in buf
+
+	key      []byte // PREFIX: room for a flat key
+	rowIndex []byte // ROW_INDEX_V1
 }
 
 // A step tells how a cell's key differs from the one before.
@@ -35,7 +39,10 @@ type step struct {
 // reset starts a file and keeps the buffers.
 func (e *encoder) reset(encoding Encoding, hasTags bool) {
 	last := cell.Cell{Row: e.last.Row[:0], Qualifier: e.last.Qualifier[:0]}
-	*e = encoder{encoding: encoding, hasTags: hasTags, last: last, buf: e.buf, key: e.key, rowIndex: e.rowIndex}
+	*e = encoder{
+		encoding: encoding, flags: diffFlagsOf(encoding), hasTags: hasTags,
+		last: last, buf: e.buf, key: e.key, rowIndex: e.rowIndex,
+	}
 }
 
 func (e *encoder) empty() bool { return e.plainSize == 0 }
@@ -59,7 +66,11 @@ func (e *encoder) add(c *cell.Cell, s step) {
 	}
 	switch e.encoding {
 	case EncodingFastDiff:
-		e.addFastDiff(c, s)
+		if e.empty() {
+			e.addFirstFastDiff(c)
+			break
+		}
+		fallthrough
 	case EncodingDiff:
 		e.addDiff(c, s)
 	case EncodingPrefix:
@@ -72,7 +83,8 @@ func (e *encoder) add(c *cell.Cell, s step) {
 	default:
 		e.addPlain(c)
 	}
-	e.plainSize += 8 + keyLength(c) + len(c.Value)
+	e.keyLength, e.valueLength = keyLength(c), len(c.Value)
+	e.plainSize += 8 + e.keyLength + e.valueLength
 	if e.hasTags {
 		e.addTags(c.Tags)
 	}
@@ -80,11 +92,7 @@ func (e *encoder) add(c *cell.Cell, s step) {
 		e.last.Row = append(e.last.Row[:0], c.Row...)
 	}
 	e.last.Qualifier = append(e.last.Qualifier[:0], c.Qualifier...)
-	e.last.Timestamp, e.last.Type, e.valueLength = c.Timestamp, c.Type, len(c.Value)
-}
-
-func (e *encoder) isDelta() bool {
-	return e.encoding != EncodingNone && e.encoding != EncodingRowIndexV1
+	e.last.Timestamp, e.last.Type = c.Timestamp, c.Type
 }
 
 func (e *encoder) start(c *cell.Cell) {
@@ -92,17 +100,18 @@ func (e *encoder) start(c *cell.Cell) {
 	if e.encoding != EncodingNone {
 		e.buf = be.AppendUint16(e.buf, encodingIDs[e.encoding])
 	}
-	if e.isDelta() {
+	if e.encoding.isDelta() {
 		e.buf = be.AppendUint32(e.buf, 0) // finish puts plainSize here
 	}
 	if e.encoding == EncodingDiff {
+		e.last.Timestamp, e.last.Type, e.keyLength, e.valueLength = 0, 0, -1, -1 // like no cell's
 		e.buf = append(append(e.buf, byte(len(c.Family))), c.Family...)
 	}
 }
 
 // finish ends the block. Its payload is valid until the next add.
 func (e *encoder) finish() []byte {
-	if e.isDelta() {
+	if e.encoding.isDelta() {
 		be.PutUint32(e.buf[2:], uint32(e.plainSize))
 	} else if e.encoding == EncodingRowIndexV1 {
 		e.buf = be.AppendUint32(e.buf, uint32(len(e.rowIndex)/4))
@@ -118,7 +127,7 @@ func (e *encoder) addPlain(c *cell.Cell) {
 }
 
 func (e *encoder) addTags(tags []byte) {
-	if e.isDelta() {
+	if e.encoding.isDelta() {
 		e.buf = appendUvarint(e.buf, len(tags))
 	} else {
 		e.buf = be.AppendUint16(e.buf, uint16(len(tags)))
@@ -157,86 +166,88 @@ func (e *encoder) addPrefix(c *cell.Cell, s step) {
 	e.buf = append(append(b, e.key[common:]...), c.Value...)
 }
 
-// appendColumn appends common and the rest of the row and qualifier.
-func appendColumn(b []byte, c *cell.Cell, common int) []byte {
-	b = appendUvarint(b, common)
-	if shared := common - (2 + len(c.Row) + 1 + len(c.Family)); shared >= 0 {
-		return append(b, c.Qualifier[shared:]...)
-	}
-	if common < 1 {
-		b = append(b, byte(len(c.Row)>>8))
-	}
-	if common < 2 {
-		b = append(b, byte(len(c.Row)))
-	}
-	return append(append(b, c.Row[max(0, common-2):]...), c.Qualifier...)
+func (e *encoder) addFirstFastDiff(c *cell.Cell) {
+	b := appendUvarint(appendUvarint(append(e.buf, 0), keyLength(c)), len(c.Value))
+	b = appendKey(append(b, 0), c)
+	e.buf, e.valueAt = append(b, c.Value...), len(b)
 }
 
+// addDiff writes a DIFF or FAST_DIFF cell. Most of a job's cells pass through
+// here, so it makes room once and then fills it in by position.
 func (e *encoder) addDiff(c *cell.Cell, s step) {
-	first := e.empty()
-	timestamp, flags := diffTimestamp(c.Timestamp)
-	if delta, deltaFlags := diffTimestamp(e.last.Timestamp - c.Timestamp); !first && byteLength(delta) < byteLength(timestamp) {
-		timestamp, flags = delta, deltaFlags|diffTimestampDelta
+	const slack = 16 // for the flags and three lengths
+	keyLength, start := keyLength(c), len(e.buf)
+	if room := slack + keyLength + len(c.Value); room > cap(e.buf)-start {
+		e.buf = slices.Grow(e.buf, room)
 	}
-	b := append(e.buf, 0)
-	if !first && keyLength(c) == keyLength(&e.last) {
-		flags |= diffSameKeyLength
+	b, p := e.buf[:cap(e.buf)], start+1
+	var flags byte
+	if keyLength == e.keyLength {
+		flags |= e.flags.sameKeyLength
 	} else {
-		b = appendUvarint(b, keyLength(c))
-	}
-	if !first && len(c.Value) == e.valueLength {
-		flags |= diffSameValueLength
-	} else {
-		b = appendUvarint(b, len(c.Value))
-	}
-	b = appendColumn(b, c, e.common(c, s))
-	b = binary.LittleEndian.AppendUint64(b, timestamp)[:len(b)+byteLength(timestamp)]
-	if !first && c.Type == e.last.Type {
-		flags |= diffSameType
-	} else {
-		b = append(b, byte(c.Type))
-	}
-	b[len(e.buf)] = flags
-	e.buf = append(b, c.Value...)
-}
-
-// diffTimestamp returns n's magnitude, and the flags for its size and sign.
-func diffTimestamp(n int64) (magnitude uint64, flags byte) {
-	if n < 0 {
-		n, flags = -n, diffTimestampNegate
-	}
-	return uint64(n), flags | byte(byteLength(uint64(n))-1)<<diffTimestampShift
-}
-
-func (e *encoder) addFastDiff(c *cell.Cell, s step) {
-	b := append(e.buf, 0)
-	if e.empty() {
-		b = appendKey(append(appendUvarint(appendUvarint(b, keyLength(c)), len(c.Value)), 0), c)
-		e.buf, e.valueAt = append(b, c.Value...), len(b)
-		return
-	}
-	shared := bits.LeadingZeros64(uint64(c.Timestamp^e.last.Timestamp)|1) / 8
-	flags := byte(shared)
-	if keyLength(c) == keyLength(&e.last) {
-		flags |= fastSameKeyLength
-	} else {
-		b = appendUvarint(b, keyLength(c))
+		p = putUvarint(b, p, keyLength)
 	}
 	if len(c.Value) != e.valueLength {
-		b = appendUvarint(b, len(c.Value))
-	} else if flags |= fastSameValueLength; bytes.Equal(c.Value, b[e.valueAt:][:e.valueLength]) {
-		flags |= fastSameValue
+		p = putUvarint(b, p, len(c.Value))
+	} else if flags |= e.flags.sameValueLength; e.flags.sameValue != 0 && bytes.Equal(c.Value, b[e.valueAt:][:e.valueLength]) {
+		flags |= e.flags.sameValue
 	}
-	b = appendColumn(b, c, e.common(c, s))
-	b = be.AppendUint64(b, uint64(c.Timestamp)<<(8*shared))[:len(b)+8-shared]
-	if c.Type == e.last.Type {
-		flags |= fastSameType
+	common, qualifier := e.common(c, s), c.Qualifier
+	if p = putUvarint(b, p, common); s.newRow || common == 0 {
+		p = putRow(b, p, c.Row, common)
 	} else {
-		b = append(b, byte(c.Type))
+		qualifier = qualifier[s.shared:]
 	}
-	b[len(e.buf)] = flags
-	if flags&fastSameValue == 0 {
-		b, e.valueAt = append(b, c.Value...), len(b)
+	p += copy(b[p:], qualifier)
+
+	if e.encoding == EncodingFastDiff {
+		shared := bits.LeadingZeros64(uint64(c.Timestamp^e.last.Timestamp)|1) / 8
+		be.PutUint64(b[p:], uint64(c.Timestamp)<<(8*shared))
+		p, flags = p+8-shared, flags|byte(shared)
+	} else {
+		magnitude, timestampFlags := diffTimestamp(c.Timestamp, e.last.Timestamp)
+		binary.LittleEndian.PutUint64(b[p:], magnitude)
+		p, flags = p+byteLength(magnitude), flags|timestampFlags
 	}
-	e.buf = b
+	if c.Type == e.last.Type {
+		flags |= e.flags.sameType
+	} else {
+		b[p], p = byte(c.Type), p+1
+	}
+	if b[start] = flags; flags&e.flags.sameValue == 0 {
+		e.valueAt = p
+		p += copy(b[p:], c.Value)
+	}
+	e.buf = e.buf[:p]
+}
+
+func putUvarint(b []byte, p, n int) (next int) {
+	for ; n >= 0x80; n, p = n>>7, p+1 {
+		b[p] = byte(n) | 0x80
+	}
+	b[p] = byte(n)
+	return p + 1
+}
+
+// putRow writes a row and its length, less their first common bytes.
+func putRow(b []byte, p int, row []byte, common int) (next int) {
+	if common < 1 {
+		b[p], p = byte(len(row)>>8), p+1
+	}
+	if common < 2 {
+		b[p], p = byte(len(row)), p+1
+	}
+	return p + copy(b[p:], row[max(0, common-2):])
+}
+
+// diffTimestamp returns the shorter of a timestamp and its distance from the last.
+func diffTimestamp(timestamp, last int64) (magnitude uint64, flags byte) {
+	magnitude = uint64(timestamp)
+	if delta := last - timestamp; byteLength(uint64(max(delta, -delta))) < byteLength(magnitude) {
+		magnitude, flags = uint64(max(delta, -delta)), diffTimestampDelta
+		if delta < 0 {
+			flags |= diffTimestampNegate
+		}
+	}
+	return magnitude, flags | byte(byteLength(magnitude)-1)<<diffTimestampShift
 }

@@ -86,6 +86,8 @@ var encodingNames = []string{"NONE", "PREFIX", "DIFF", "FAST_DIFF", "ROW_INDEX_V
 // String returns HBase's name for the encoding.
 func (e Encoding) String() string { return nameOf(e, encodingNames) }
 
+func (e Encoding) isDelta() bool { return EncodingPrefix <= e && e <= EncodingFastDiff }
+
 // ParseEncoding is the inverse of Encoding.String.
 func ParseEncoding(name string) (Encoding, error) {
 	return parseName[Encoding]("data block encoding", name, encodingNames, "PREFIX_TREE")
