@@ -112,6 +112,7 @@ func TestHDFSFailover(t *testing.T) {
 	})
 	succeed(t, err)
 	t.Run("Files", func(t *testing.T) { filesSurviveFailovers(t, ha) })
+	t.Run("Job", func(t *testing.T) { jobSurvivesFailover(t, ha) })
 }
 
 // filesSurviveFailovers keeps calls of every kind in flight while the NameNodes

@@ -33,6 +33,7 @@ func TestS3(t *testing.T) {
 	for name, test := range map[string]func(*testing.T, *s3.Server){
 		"Pages": s3Pages, "CommitDecides": s3CommitDecides, "Requests": s3Requests, "Faults": s3Faults,
 		"FailedUpload": s3FailedUpload, "Replaced": s3Replaced, "Credentials": s3Credentials,
+		"Export": exportThroughS3, "Job": jobThroughS3,
 	} {
 		t.Run(name, func(t *testing.T) { test(t, server) })
 	}

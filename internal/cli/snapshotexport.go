@@ -1,0 +1,218 @@
+package cli
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"maps"
+	"slices"
+	"strconv"
+	"strings"
+	"sync/atomic"
+	"time"
+
+	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
+
+	"github.com/hshift/hshift/internal/export"
+	"github.com/hshift/hshift/internal/fault"
+	"github.com/hshift/hshift/internal/storage"
+)
+
+const (
+	defaultMappers = 8
+	maxMappers     = 64 // a cluster's worth of mappers would not fit in one process
+)
+
+type exportOptions struct {
+	export                 export.Options
+	from, to               string
+	sourceConf, targetConf string
+	definitions            []string
+	mappers                int
+	bandwidth              int64
+}
+
+type exportResult struct {
+	Snapshot    string `json:"snapshot"`
+	Location    string `json:"location"`
+	Files       int    `json:"files"`
+	Bytes       int64  `json:"bytes"`
+	CopiedFiles int    `json:"copied_files"`
+	CopiedBytes int64  `json:"copied_bytes"`
+}
+
+func newSnapshotExportCommand() *cobra.Command {
+	var o exportOptions
+	cmd := &cobra.Command{
+		Use:   "export --snapshot NAME --copy-to ROOT",
+		Short: "Copy a snapshot to another root, as ExportSnapshot does",
+		Long: `Copy a snapshot and its files to another HBase root or any directory, with no
+MapReduce. The flags are those of HBase's ExportSnapshot, with one dash or two.
+
+Every file is checked as it is read, and read back once written. The snapshot
+appears at the target only when it is whole. After an interruption, the same
+command keeps what has arrived and copies the rest.`,
+		Example: `  hshift snapshot export -snapshot orders -copy-to hdfs://backup/hbase -mappers 16
+  hshift snapshot export --snapshot orders --copy-from s3://backups/hbase --copy-to file:///data/orders`,
+		DisableFlagParsing: true,
+		Args:               parseJavaFlags,
+		RunE:               action(o.run),
+	}
+	flags, e := cmd.Flags(), &o.export
+	flags.SortFlags = false
+	flags.StringVar(&e.Snapshot, "snapshot", "", "the `NAME` of the snapshot")
+	flags.StringVar(&o.to, "copy-to", "", "the `ROOT` to copy to")
+	flags.StringVar(&o.from, "copy-from", "", "the `ROOT` to copy from (default hbase.rootdir)")
+	flags.StringVar(&e.Name, "target", "", "the snapshot's `NAME` at the target")
+	flags.BoolVar(&e.Overwrite, "overwrite", false, "replace a different snapshot of that name")
+	flags.BoolVar(&e.ResetTTL, "reset-ttl", false, "drop the snapshot's time to live")
+	countFlag(cmd, &o.mappers, "mappers", 0, 1<<20, fmt.Sprintf("files to copy at once (default %d; at most %d are used)", defaultMappers, maxMappers))
+	parsedFlag(cmd, &o.bandwidth, "bandwidth", "MB", "MiB per second for the whole export, or a size with a unit", parseMegabytes)
+	flags.StringVar(&e.Access.User, "chuser", "", "the `USER` to own the files")
+	flags.StringVar(&e.Access.Group, "chgroup", "", "the `GROUP` to own the files")
+	parsedFlag(cmd, &e.Access.Mode, "chmod", "MODE", "the files' permissions, in octal", parseMode)
+	flags.BoolVar(&e.NoChecksums, "no-checksum-verify", false, "trust a file's name and size")
+	flags.BoolVar(&e.NoSourceCheck, "no-source-verify", false, "accept an expired snapshot, and files of another size than recorded")
+	flags.BoolVar(&e.NoTargetCheck, "no-target-verify", false, "skip the last look at whether all files are there")
+	flags.StringArrayVarP(&o.definitions, "define", "D", nil, "set a Hadoop property, `NAME=VALUE`")
+	confDirFlag(cmd, &o.sourceConf, "source-conf", "source")
+	confDirFlag(cmd, &o.targetConf, "target-conf", "target")
+	return cmd
+}
+
+// parseJavaFlags parses a command line whose long flags may have a single dash.
+func parseJavaFlags(cmd *cobra.Command, args []string) error {
+	flags, args := cmd.Flags(), slices.Clone(args)
+	for i := 0; i < len(args); i++ {
+		name, _, hasValue := strings.Cut(strings.TrimLeft(args[i], "-"), "=")
+		if !strings.HasPrefix(args[i], "-") || len(name) < 2 || strings.HasPrefix(args[i], "-D") {
+			continue
+		}
+		args[i] = "--" + strings.TrimLeft(args[i], "-")
+		if flag := flags.Lookup(name); flag != nil && flag.NoOptDefVal == "" && !hasValue {
+			i++ // its value
+		}
+	}
+	if err := flags.Parse(args); err != nil {
+		return err
+	} else if flags.Changed("help") {
+		return pflag.ErrHelp
+	}
+	for _, name := range []string{"snapshot", "copy-to"} {
+		if flags.Lookup(name).Value.String() == "" {
+			return fmt.Errorf("%s needs --%s", cmd.Name(), name)
+		}
+	}
+	return arguments()(cmd, flags.Args())
+}
+
+// parseMegabytes reads a size whose unit, if it has none, is ExportSnapshot's.
+func parseMegabytes(text string) (int64, error) {
+	if _, err := strconv.ParseFloat(strings.TrimSpace(text), 64); err == nil {
+		text += "M"
+	}
+	return parseSize(text)
+}
+
+func parseMode(text string) (fs.FileMode, error) {
+	mode, err := strconv.ParseUint(strings.TrimSpace(text), 8, 9)
+	if err != nil {
+		return 0, errors.New("write three octal digits, such as 640")
+	}
+	return fs.FileMode(mode), nil
+}
+
+func (o *exportOptions) run(ctx context.Context, s streams, _ []string) error {
+	properties, err := o.properties(s)
+	if err != nil {
+		return err
+	}
+	client := storage.NewClient(storage.Config{Bandwidth: o.bandwidth, Properties: properties})
+	defer client.Close()
+	if o.export.From, err = exportRoot(client.WithConfDir(o.sourceConf), o.from); err != nil {
+		return err
+	}
+	if o.export.To, err = exportRoot(client.WithConfDir(o.targetConf), o.to); err != nil {
+		return err
+	}
+	if o.export.Workers = min(o.mappers, maxMappers); o.mappers == 0 {
+		o.export.Workers = defaultMappers
+	} else if o.mappers > 1 && o.bandwidth > 0 {
+		s.note("--bandwidth caps the whole export at %s/s; ExportSnapshot allows that much to each mapper", formatSize(o.bandwidth))
+	}
+	o.export.Progress = exportProgress(s.err)
+	r, err := export.Run(ctx, o.export)
+	if err != nil {
+		return err
+	}
+	if r.AccessIgnored {
+		s.note("%s has no owners or permissions, so --chuser, --chgroup and --chmod had no effect", o.export.To)
+	}
+	return s.print(exportResult{r.Dir.Base(), r.Dir.String(), r.Files, r.Bytes, r.CopiedFiles, r.CopiedBytes}, func(w io.Writer) {
+		fmt.Fprintf(w, "Exported %s: %s, %s", r.Dir, plural(r.Files, "file"), formatSize(r.Bytes))
+		if r.CopiedFiles < r.Files {
+			fmt.Fprintf(w, " (%s already there)", plural(r.Files-r.CopiedFiles, "file"))
+		}
+		fmt.Fprintln(w)
+	})
+}
+
+// properties reads the -D options. It never prints a value, which may be a secret.
+func (o *exportOptions) properties(s streams) (map[string]string, error) {
+	properties := map[string]string{}
+	for _, definition := range o.definitions {
+		name, value, ok := strings.Cut(definition, "=")
+		if !ok {
+			return nil, fault.Newf(fault.ErrUsage, "-D needs NAME=VALUE")
+		}
+		properties[strings.TrimSpace(name)] = value
+	}
+	for _, name := range slices.Sorted(maps.Keys(properties)) {
+		if family, _, _ := strings.Cut(name, "."); family != "fs" && family != "dfs" && name != "hbase.rootdir" {
+			s.note("-D%s has no effect on hshift", name)
+		}
+	}
+	return properties, nil
+}
+
+// exportRoot reads a root's location, or takes hbase.rootdir if there is none.
+func exportRoot(client *storage.Client, location string) (storage.Path, error) {
+	if storage.IsURL(location) {
+		return client.Path(location)
+	}
+	conf, err := client.Conf()
+	if err != nil {
+		return storage.Path{}, err
+	}
+	defaultFS := strings.TrimSuffix(conf.Get("fs.defaultFS"), "/")
+	if strings.HasPrefix(defaultFS, "file:") {
+		defaultFS = ""
+	}
+	switch root := conf.Get("hbase.rootdir"); {
+	case location != "" && defaultFS != "":
+		return storage.Path{}, fault.Newf(fault.ErrUsage, "%s could be a local path or, as for ExportSnapshot, one in fs.defaultFS; write it as a file:// or hdfs:// URL", location)
+	case location != "":
+		return client.Path(location)
+	case root == "":
+		return storage.Path{}, fault.Newf(fault.ErrUsage, "export needs --copy-from, or HBASE_CONF_DIR with hbase.rootdir in its hbase-site.xml")
+	case storage.IsURL(root):
+		return client.Path(root)
+	default:
+		return client.Path(defaultFS + root)
+	}
+}
+
+// exportProgress returns a function that prints a line every ten seconds.
+func exportProgress(w io.Writer) func(done, total int64) {
+	start := time.Now()
+	var printed atomic.Int64
+	return func(done, total int64) {
+		due := int64(time.Since(start) / (10 * time.Second))
+		if last := printed.Load(); due > last && printed.CompareAndSwap(last, due) {
+			fmt.Fprintf(w, "exported %s of %s\n", formatSize(done), formatSize(total))
+		}
+	}
+}
