@@ -162,7 +162,7 @@ func (r *Reader) WalkRoot(visit func(IndexEntry) error) error {
 		} else if r.info.IndexLevels > 2 {
 			end = start + (r.root.extent(0).offset-start)/int64(n-i)
 		}
-		if err := visit(IndexEntry{keyRow(r.root.key(i)), start, end - start}); err != nil {
+		if err := visit(IndexEntry{keyRow(r.root.key(i)), start, max(0, end-start)}); err != nil {
 			return err
 		}
 		start = end

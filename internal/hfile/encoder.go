@@ -200,11 +200,14 @@ func (e *encoder) addDiff(c *cell.Cell, s step) {
 	}
 	p += copy(b[p:], qualifier)
 
-	if e.encoding == EncodingFastDiff {
-		shared := bits.LeadingZeros64(uint64(c.Timestamp^e.last.Timestamp)|1) / 8
+	switch {
+	case e.encoding == EncodingFastDiff && c.Timestamp == e.last.Timestamp: // the cells of one Put
+		b[p], p, flags = byte(c.Timestamp), p+1, flags|7
+	case e.encoding == EncodingFastDiff:
+		shared := bits.LeadingZeros64(uint64(c.Timestamp^e.last.Timestamp)) / 8
 		be.PutUint64(b[p:], uint64(c.Timestamp)<<(8*shared))
 		p, flags = p+8-shared, flags|byte(shared)
-	} else {
+	default:
 		magnitude, timestampFlags := diffTimestamp(c.Timestamp, e.last.Timestamp)
 		binary.LittleEndian.PutUint64(b[p:], magnitude)
 		p, flags = p+byteLength(magnitude), flags|timestampFlags

@@ -8,6 +8,7 @@ import (
 	"testing"
 
 	"github.com/hshift/hshift/cell"
+	"github.com/hshift/hshift/internal/fault"
 )
 
 // These tests are for forms that HBase writes and a Writer does not.
@@ -32,6 +33,11 @@ func TestDecompress(t *testing.T) {
 		expectError(t, decompress(codec, plain, []byte(stored)), nil, codec.String())
 		expectError(t, decompress(codec, plain[:8], []byte(stored)), nil, codec.String())
 	}
+}
+
+func TestZstdDictionaryIsRefused(t *testing.T) {
+	const frameWithDictionary5 = "\x28\xB5\x2F\xFD\x21\x05\x01\x09\x00\x00a"
+	expectError(t, decompress(CodecZstd, make([]byte, 1), []byte(frameWithDictionary5)), fault.ErrUnsupported, "dictionary")
 }
 
 // A larger chunk would load into HBase and then fail to be read.

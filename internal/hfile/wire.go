@@ -112,7 +112,7 @@ func appendBytesField(dst []byte, field protowire.Number, b []byte) []byte {
 // has room to spare, because the next block will be of about the same size.
 func resize(buf []byte, n int) []byte {
 	if cap(buf) < n {
-		return make([]byte, n, n+n/8)
+		return make([]byte, n, n+min(n/8, 64<<10))
 	}
 	return buf[:n]
 }

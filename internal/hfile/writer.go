@@ -72,7 +72,7 @@ func (w *Writer) Append(c *cell.Cell) error {
 	}
 	s, inOrder := w.block.stepTo(c)
 	if err := w.refusal(c, inOrder); err != nil {
-		w.err = fmt.Errorf("cannot write cell %.200s: %w", c, err)
+		w.err = fmt.Errorf("cannot write cell %.200s: %w", c.String(), err) // c itself would escape
 		return w.err
 	}
 	if w.block.plainSize >= w.opts.BlockSize || w.block.empty() {
