@@ -46,15 +46,21 @@ const (
 )
 
 // next moves head to the next cell.
-func (m *merger) next() step {
-	if head := m.head; head != nil {
-		more := head.Next()
-		if more && !head.NewRow() {
-			if m.hi-m.lo > 1 {
-				m.sink(m.lo)
-			}
-			return sameStore
-		}
+func (m *merger) next() step { return m.settle(m.head != nil && m.head.Next()) }
+
+// staysAhead reports whether head, which has just moved, needs no settling.
+func (m *merger) staysAhead() bool { return !m.head.NewRow() && m.hi-m.lo == 1 }
+
+// settle finds the new head after the old one has moved, or has no more cells.
+func (m *merger) settle(more bool) step {
+	switch head := m.head; {
+	case head == nil:
+	case more && !head.NewRow():
+		m.sink(m.lo)
+		return sameStore
+	case more && len(m.active) == 1 && len(m.waiting)+len(m.unopened) == 0:
+		return newRow // it is the only file
+	default:
 		m.lo++
 		if m.requeue(head, more); m.err != nil {
 			return ended

@@ -76,9 +76,9 @@ func (r *replay) runTo(row []byte) error {
 		}
 		head := r.merger.head
 		if moved != sameStore {
-			r.resolver.beginFamily(r.resolver.rules, head.cell)
-			r.moving = matching
-		} else if !r.resolver.inColumn(head.cell) {
+			r.resolver.beginFamily(r.resolver.rules)
+		}
+		if moved != sameStore || !r.resolver.inColumn(head.cell) {
 			r.resolver.beginColumn(head.cell)
 			r.moving = matching
 		}

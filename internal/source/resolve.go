@@ -97,6 +97,7 @@ type resolver struct {
 	qualifier []byte
 	column    column
 	markers   familyMarkers
+	plain     bool // all columns are wanted, and there are no family markers
 
 	// doubtful is set by a family marker that HBase may overlook (see replay),
 	// and doubtStamp is that of the newest.
@@ -115,6 +116,8 @@ type column struct {
 	puts         int   // distinct, and not deleted
 }
 
+func (col *column) keep(c *cell.Cell) { col.keptType, col.keptStamp = c.Type, c.Timestamp }
+
 // familyMarkers are those of the current row and family.
 type familyMarkers struct {
 	deleted  bool
@@ -128,9 +131,14 @@ func (m *familyMarkers) findVersion(stamp int64) (int, bool) {
 	return slices.BinarySearchFunc(m.versions, stamp, func(a, b int64) int { return cmp.Compare(b, a) })
 }
 
-func (r *resolver) beginFamily(rules *rules, first *cell.Cell) {
+func (r *resolver) beginFamily(rules *rules) {
 	r.rules, r.markers.deleted, r.markers.versions, r.doubtful = rules, false, r.markers.versions[:0], false
-	r.beginColumn(first)
+	r.plain = rules.qualifiers == nil && rules.versions > 0
+}
+
+// isPlain reports whether a column's first cell is sure to be returned as it is.
+func (r *resolver) isPlain(c *cell.Cell) bool {
+	return r.plain && c.Type == cell.Put && len(c.Tags) == 0 && c.Timestamp >= r.oldest
 }
 
 func (r *resolver) inColumn(c *cell.Cell) bool { return bytes.Equal(c.Qualifier, r.qualifier) }
@@ -169,7 +177,7 @@ func (r *resolver) match(c *cell.Cell, expired bool) verdict {
 		col.left = true
 		return leaveColumn
 	}
-	col.keptType, col.keptStamp = c.Type, stamp
+	col.keep(c)
 	return include
 }
 
@@ -188,15 +196,16 @@ func (r *resolver) remember(marker *cell.Cell) {
 		r.column.deleted = true
 	case marker.Type == cell.DeleteFamily:
 		r.markers.deleted, r.markers.stamp = true, stamp
-		r.doubt(stamp)
+		r.addedFamilyMarker(stamp)
 	case !r.hidesVersion(stamp):
 		i, _ := r.markers.findVersion(stamp)
 		r.markers.versions = slices.Insert(r.markers.versions, i, stamp)
-		r.doubt(stamp)
+		r.addedFamilyMarker(stamp)
 	}
 }
 
-func (r *resolver) doubt(stamp int64) {
+func (r *resolver) addedFamilyMarker(stamp int64) {
+	r.plain = false
 	if r.column.left && !r.doubtful && len(r.qualifier) == 0 {
 		r.doubtful, r.doubtStamp = true, stamp
 	}

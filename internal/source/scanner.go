@@ -123,28 +123,33 @@ func mayHold(r *hfile.Reader, row []byte, qualifiers [][]byte) (bool, error) {
 	return false, nil
 }
 
-// Next moves to the next cell.
+// Next moves to the next cell. Most cells are the only version of their column,
+// in a store with one file and no markers, and they take no call but the file's.
 func (s *Scanner) Next() bool {
-	for r := &s.resolver; !s.closed; s.counts.Hidden++ {
-		moved := s.merger.next()
-		if moved == ended {
-			return s.fail(s.merger.err)
+	for m, r := &s.merger, &s.resolver; !s.closed; s.counts.Hidden++ {
+		moved := sameStore
+		if more := m.head != nil && m.head.Next(); !more || !m.staysAhead() {
+			if moved = m.settle(more); moved == ended {
+				return s.fail(m.err)
+			}
 		}
-		head := s.merger.head
-		c := head.cell
+		c := m.head.cell
 		if moved != sameStore {
-			r.beginFamily(&s.rules[head.file.family], c)
+			r.beginFamily(&s.rules[m.head.file.family])
 			s.rowPending = s.rowPending || moved == newRow
-		} else if !r.inColumn(c) {
+		}
+		newColumn := moved != sameStore || !r.inColumn(c)
+		if newColumn {
 			r.beginColumn(c)
 		}
-		if len(c.Tags) > 0 || r.doubtful || r.qualifiers != nil || s.counts.Read%cellsPerCheck == 0 {
+		if newColumn && r.isPlain(c) && s.counts.Read%cellsPerCheck != 0 {
+			r.column.puts = 1
+			r.column.keep(c)
+		} else {
 			var err error
-			if c, err = s.resolve(head); err != nil {
+			if c, err = s.resolve(m.head); err != nil {
 				return s.fail(err)
 			}
-		} else if r.match(c, false) != include {
-			c = nil
 		}
 		s.counts.Read++
 		if c != nil {
