@@ -1,6 +1,7 @@
 package snapshot
 
 import (
+	"errors"
 	"fmt"
 
 	"github.com/hshift/hshift/cell"
@@ -19,11 +20,15 @@ func Encode(name string, created int64, schema *Schema, regions []Region) (info,
 	if err := checkContents(schema, regions); err != nil {
 		return nil, nil, fmt.Errorf("cannot write snapshot %s: %w", name, err)
 	}
+	return Description{Name: name, Table: schema.Name, Created: created, Version: 2}.Marshal(), marshalManifest(schema, regions), nil
+}
+
+func marshalManifest(schema *Schema, regions []Region) []byte {
 	b := builder{}.bytes(1, schema.Marshal())
 	for _, r := range regions {
 		b = b.bytes(2, r.marshal())
 	}
-	return Description{Name: name, Table: schema.Name, Created: created, Version: 2}.Marshal(), b, nil
+	return b
 }
 
 func checkContents(schema *Schema, regions []Region) error {
@@ -47,9 +52,9 @@ func checkRegion(schema *Schema, r Region, names map[string]bool) error {
 	case r.Table != schema.Name:
 		return fmt.Errorf("it belongs to table %s, not %s", r.Table, schema.Name)
 	case !r.Serves() || r.Offline:
-		return fmt.Errorf("it would serve no rows")
+		return errors.New("it would serve no rows")
 	case len(r.Start) > cell.MaxRowLength:
-		return fmt.Errorf("its start key is longer than a row may be")
+		return errors.New("its start key is longer than a row may be")
 	}
 	families := map[string]bool{}
 	for _, store := range r.Stores {
