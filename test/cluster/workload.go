@@ -21,9 +21,10 @@ type Workload struct {
 	// Padding is the most bytes that a value has beyond its serial number.
 	Padding int
 	// Interleave lets a row have both family markers and puts with the empty
-	// qualifier, which sort among them. HBase can judge such rows only in files
-	// of one block: elsewhere, when it is done with that column, it may skip the
-	// remaining markers and return cells that were deleted.
+	// qualifier, which sort among them. When HBase is done with that column, it
+	// may skip the remaining markers and return cells that were deleted. That
+	// depends on where blocks end and where the read began, so its Gets and
+	// scans of such rows can disagree.
 	Interleave bool
 
 	serial int
