@@ -56,9 +56,15 @@ var cases = []benchCase{
 		input: (*bench).standardTable, command: copyCommand,
 	},
 	{
-		name: "move", title: "hshift, same key, `--no-verify`",
+		name: "move", title: "hshift, same key, files copied whole, `--no-verify`",
 		input: (*bench).standardTable, command: migrate("--no-verify"),
 		against: []string{"cp"},
+	},
+	{
+		// Naming a block size, even the same, rules out copying files whole.
+		name: "rewrite", title: "hshift, same key, files rewritten, `--no-verify`",
+		input: (*bench).standardTable, command: migrate("--no-verify", "--block-size", "64KiB"),
+		against: []string{"cp", "floor"},
 	},
 	{
 		name: "many-rows", title: "hshift, twice the rows, new key, verified, `--memory 256MiB`",
