@@ -1,0 +1,147 @@
+package hbase
+
+import (
+	"context"
+	"encoding/binary"
+	"strings"
+	"time"
+
+	"github.com/hshift/hshift/cell"
+	"github.com/hshift/hshift/internal/fault"
+	"github.com/hshift/hshift/internal/pb"
+)
+
+// A reply to a scan ends at whichever limit it reaches first.
+const (
+	batchRows  = 1 << 16
+	batchBytes = 2 << 20
+)
+
+// A scanSpec is HBase's Scan message.
+type scanSpec struct {
+	start, stop []byte
+	isGet       bool // stop equals start, and is included
+	columns     []string
+	versions    int
+	raw         bool
+	keysOnly    bool
+	reversed    bool
+	cached      bool // the server may keep the blocks that it reads
+}
+
+// open begins the request that opens a scanner on a region.
+func (s scanSpec) open(encodedName string) pb.Builder {
+	var scan pb.Builder
+	for family, qualifiers := range groupColumns(s.columns) {
+		column := pb.Builder{}.String(1, family)
+		if !s.raw { // HBase refuses qualifiers in a raw scan
+			for _, qualifier := range qualifiers {
+				column = column.String(2, qualifier)
+			}
+		}
+		scan = scan.Bytes(1, column)
+	}
+	if s.raw {
+		scan = scan.Bytes(2, pb.Builder{}.String(1, "_raw_").Bytes(2, []byte{0xFF}))
+	}
+	if s.keysOnly {
+		scan = scan.Bytes(5, pb.Builder{}.String(1, "org.apache.hadoop.hbase.filter.KeyOnlyFilter").Bytes(2, pb.Builder{}.Bool(1, false)))
+	}
+	scan = scan.Bytes(3, s.start).Bytes(4, s.stop).Int(7, int64(s.versions)).Bool(8, s.cached).
+		Int(10, batchBytes).Bool(15, s.reversed).Bool(22, s.isGet)
+	return pb.Builder{}.Bytes(1, specifier(encodedName)).Bytes(2, scan).Int(6, 0)
+}
+
+// groupColumns returns the qualifiers of each family, and nil for a whole one.
+func groupColumns(columns []string) map[string][]string {
+	families := map[string][]string{}
+	for _, column := range columns {
+		family, qualifier, qualified := strings.Cut(column, ":")
+		if known, seen := families[family]; !qualified {
+			families[family] = nil
+		} else if !seen || known != nil {
+			families[family] = append(known, qualifier)
+		}
+	}
+	return families
+}
+
+// A remoteScanner is a scanner on a region server.
+type remoteScanner struct {
+	client *Client
+	to     endpoint
+	isOpen bool // false once it has failed, or its region has no more
+	id     int64
+	calls  int64
+}
+
+// A batch is what one call of a scanner returned. A heartbeat's may be empty.
+type batch struct {
+	cells   []byte
+	partial bool // its last row may go on in the next batch
+}
+
+// next begins the request for the next batch.
+func (s *remoteScanner) next() pb.Builder { return pb.Builder{}.Int(3, s.id).Int(6, s.calls) }
+
+// receive takes the outcome of a call that opened or advanced the scanner.
+func (s *remoteScanner) receive(r reply, err error) (batch, error) {
+	s.isOpen = false
+	return decode(r, err, func(m pb.Message) batch {
+		if s.calls++; m.Has(2) {
+			s.id = m.Int(2)
+		}
+		if m.Has(5) {
+			m.Failf("its rows are not in a cell block")
+		}
+		s.isOpen = (!m.Has(3) || m.Bool(3)) && (!m.Has(8) || m.Bool(8))
+		b := batch{cells: r.cells}
+		for partial := range m.Ints(7) {
+			b.partial = partial != 0
+		}
+		return b
+	})
+}
+
+// close frees the scanner on its server, also after ctx has ended.
+func (s *remoteScanner) close(ctx context.Context) {
+	if !s.isOpen {
+		return
+	}
+	s.isOpen = false
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), time.Second)
+	defer cancel()
+	// If this fails, the scanner's lease runs out instead.
+	_, _ = s.client.send(ctx, s.to, request{method: "Scan", body: pb.Builder{}.Int(3, s.id).Int(4, 0).Bool(5, true)})
+}
+
+var errBadCell = fault.Newf(fault.ErrCorrupt, "the server sent a malformed cell")
+
+// parseCell points c at the first cell of a cell block, and returns the rest.
+func parseCell(block []byte, c *cell.Cell) (rest []byte, err error) {
+	const lengths, keyFixed = 12, 2 + 1 + 8 + 1
+	if len(block) < lengths+keyFixed {
+		return nil, errBadCell
+	}
+	end := 4 + uint64(binary.BigEndian.Uint32(block))
+	keyEnd := lengths + uint64(binary.BigEndian.Uint32(block[4:]))
+	valueEnd := keyEnd + uint64(binary.BigEndian.Uint32(block[8:]))
+	rowEnd := lengths + 2 + uint64(binary.BigEndian.Uint16(block[lengths:]))
+	if end > uint64(len(block)) || valueEnd > end || rowEnd+10 > keyEnd {
+		return nil, errBadCell
+	}
+	familyEnd := rowEnd + 1 + uint64(block[rowEnd])
+	if familyEnd+9 > keyEnd {
+		return nil, errBadCell
+	}
+	c.Row, c.Family, c.Qualifier = block[lengths+2:rowEnd], block[rowEnd+1:familyEnd], block[familyEnd:keyEnd-9]
+	c.Timestamp, c.Type = int64(binary.BigEndian.Uint64(block[keyEnd-9:])), cell.Type(block[keyEnd-1])
+	c.Value, c.Tags = block[keyEnd:valueEnd], nil
+	if tags := block[valueEnd:end]; len(tags) > 0 {
+		if len(tags) < 2 || int(binary.BigEndian.Uint16(tags)) != len(tags)-2 {
+			return nil, errBadCell
+		}
+		c.Tags = tags[2:]
+	}
+	return block[end:], nil
+}

@@ -1,0 +1,170 @@
+package hbase
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"math/rand/v2"
+	"sync"
+	"time"
+
+	"github.com/hshift/hshift/internal/fault"
+	"github.com/hshift/hshift/internal/pb"
+)
+
+// A request is one call of a method.
+type request struct {
+	method string
+	body   []byte
+	// once marks a call that must not be sent again if it may have arrived.
+	once    bool
+	timeout time.Duration // 0 is the configured one
+	buffer  []byte        // may be used for the reply
+}
+
+// send makes one attempt at a call. The class of its error tells retry what to do.
+func (c *Client) send(ctx context.Context, to endpoint, req request) (reply, error) {
+	if err := ctx.Err(); err != nil {
+		return reply{}, err
+	}
+	conn := c.idle.take(to, req.once)
+	if conn == nil {
+		var err error
+		if conn, err = dial(ctx, to, c.user); err != nil {
+			return reply{}, fault.Newf(errNotNow, "server %s: %w", to.server, plain(err))
+		}
+	}
+	r, err := conn.exchange(ctx, req.method, req.body, cmp.Or(req.timeout, c.callTimeout), req.buffer)
+	if err != nil || r.id == fatalCallID || ctx.Err() != nil {
+		conn.close()
+	} else {
+		c.idle.put(to, conn)
+	}
+	if err != nil {
+		return reply{}, req.classify(fault.Newf(errCutOff, "server %s: %w", to.server, cmp.Or(ctx.Err(), plain(err))))
+	}
+	return r, req.classify(r.exception)
+}
+
+// classify keeps retry from sending again what must arrive only once.
+func (req request) classify(err error) error {
+	if req.once && (errors.Is(err, errCutOff) || errors.Is(err, errUnknown)) {
+		return uncertain(err)
+	}
+	return err
+}
+
+func uncertain(err error) error {
+	return fault.Newf(ErrUncertain, "%w; the request may have been carried out, so look before you repeat it", err)
+}
+
+// decode parses the body of a reply, unless the call failed.
+func decode[T any](r reply, err error, parse func(pb.Message) T) (value T, _ error) {
+	if err != nil {
+		return value, err
+	}
+	if value, err = pb.Decode(r.body, parse); err != nil {
+		return value, fmt.Errorf("the server's reply makes no sense: %w", err)
+	}
+	return value, nil
+}
+
+// retry runs attempt until it succeeds, fails for good, or patience runs out.
+func (c *Client) retry(ctx context.Context, attempt func() error) error {
+	const maxUnknown = 5 // such an exception seldom goes away
+	began, unknown := time.Now(), 0
+	var previous error
+	for wait := newBackoff(); ; {
+		err := attempt()
+		if errors.Is(err, errUnknown) {
+			unknown++
+		}
+		switch {
+		case err == nil || errors.Is(err, ErrUncertain):
+			return err
+		case ctx.Err() != nil:
+			return interrupted(ctx, cmp.Or(previous, err))
+		case !isPassing(err) || unknown == maxUnknown:
+			return err
+		case time.Since(began) >= c.patience:
+			// The class is dropped, or a retry around this one would start over.
+			return fmt.Errorf("%s; gave up after %s (hbase.client.operation.timeout), so check the cluster's health", err.Error(), c.patience)
+		}
+		if previous = err; wait(ctx) != nil {
+			return interrupted(ctx, err)
+		}
+	}
+}
+
+func isPassing(err error) bool {
+	return errors.Is(err, errNotNow) || errors.Is(err, errCutOff) || errors.Is(err, errUnknown)
+}
+
+// interrupted returns the error of a context that has ended, and for a deadline
+// also what the wait was for.
+func interrupted(ctx context.Context, last error) error {
+	if errors.Is(ctx.Err(), context.DeadlineExceeded) && !errors.Is(last, context.DeadlineExceeded) {
+		return fault.Newf(context.DeadlineExceeded, "%s", last.Error())
+	}
+	return ctx.Err()
+}
+
+// newBackoff returns a function that sleeps longer each time, up to about a second.
+func newBackoff() func(context.Context) error {
+	pause := 10 * time.Millisecond
+	return func(ctx context.Context) error {
+		select {
+		case <-ctx.Done():
+			return ctx.Err()
+		case <-time.After(pause + rand.N(pause/4)):
+			pause = min(pause*3/2, time.Second)
+			return nil
+		}
+	}
+}
+
+// A pool holds the connections that are not in use.
+type pool struct {
+	mu    sync.Mutex
+	conns map[endpoint][]*conn // the most recently used is last
+}
+
+// take returns a connection, or nil. One that lay idle may have died unnoticed,
+// and would leave in doubt a request that never arrived; so what is sent only
+// once gets none but a connection that has just worked.
+func (p *pool) take(to endpoint, once bool) *conn {
+	maxIdle := 30 * time.Second
+	if once {
+		maxIdle = 250 * time.Millisecond
+	}
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	for conns := p.conns[to]; len(conns) > 0; conns = p.conns[to] {
+		last := conns[len(conns)-1]
+		p.conns[to] = conns[:len(conns)-1]
+		if time.Since(last.lastUsed) < maxIdle {
+			return last
+		}
+		last.close()
+	}
+	return nil
+}
+
+func (p *pool) put(to endpoint, c *conn) {
+	c.lastUsed = time.Now()
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	p.conns[to] = append(p.conns[to], c)
+}
+
+func (p *pool) close() {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	for _, conns := range p.conns {
+		for _, c := range conns {
+			c.close()
+		}
+	}
+	clear(p.conns)
+}

@@ -1,0 +1,180 @@
+// Package hbase is a small client of HBase's RPC protocol. It works HBase 2, and
+// reads from HBase 1.4.
+//
+// Every call has a deadline, and is tried again for as long as the class of its
+// failure says that this may help and hbase.client.operation.timeout (3 minutes)
+// allows. A change is never made twice: either it carries a nonce, or it fails
+// with ErrUncertain once it may have reached a server. Errors are single lines
+// that say what was being done.
+package hbase
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"math/rand/v2"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/hshift/hshift/internal/fault"
+	"github.com/hshift/hshift/internal/hadoopconf"
+	"github.com/hshift/hshift/internal/pb"
+	"github.com/hshift/hshift/internal/snapshot"
+)
+
+// connectTimeout is how long a cluster may take to show that it is alive.
+const connectTimeout = 10 * time.Second
+
+// A Client talks to one cluster. It is safe for concurrent use.
+type Client struct {
+	config
+	version    string
+	major      int
+	minor      int
+	id         string
+	nonceGroup int64
+	idle       pool
+
+	mu      sync.Mutex
+	master  string                          // HOST:PORT, or empty if it must be looked up
+	meta    string                          // likewise
+	regions map[snapshot.TableName][]Region // sorted, with gaps but no overlaps
+}
+
+// Connect returns a client once the cluster's master and hbase:meta have
+// answered, and fails within about 10 s if they do not. The configuration is
+// read from confDir or, if that is empty, from where the environment says.
+func Connect(ctx context.Context, cluster Cluster, confDir string) (*Client, error) {
+	conf, err := hadoopconf.Load(confDir)
+	if err != nil {
+		return nil, err
+	}
+	c := &Client{nonceGroup: newNonce(), idle: pool{conns: map[endpoint][]*conn{}}, regions: map[snapshot.TableName][]Region{}}
+	if c.config, err = newConfig(cluster, conf); err != nil {
+		return nil, err
+	}
+	ctx, cancel := context.WithTimeout(ctx, connectTimeout)
+	defer cancel()
+	if err = c.greet(ctx); err == context.DeadlineExceeded { //nolint:errorlint // a wrapped one names its cause
+		err = errors.New("its servers do not answer; check that the cluster is running and not overloaded")
+	} else if errors.Is(err, context.DeadlineExceeded) {
+		err = fmt.Errorf("%w; check that the cluster is running", err)
+	}
+	if err != nil {
+		c.Close()
+		return nil, failed(err, "reach HBase at %s", cluster)
+	}
+	return c, nil
+}
+
+func (c *Client) greet(ctx context.Context) (err error) {
+	// A registry that has never answered is most likely a mistyped address.
+	if c.master, err = c.findMaster(ctx); errors.Is(err, errNoAnswer) {
+		return err
+	}
+	const hbaseVersion, clusterID = 0, 1
+	status, err := c.clusterStatus(ctx, hbaseVersion, clusterID)
+	if _, err = decode(status, err, func(m pb.Message) bool {
+		c.version, c.id = oneLine(m.Child(1).Child(1).String(1)), m.Child(1).Child(5).String(1)
+		_, err := fmt.Sscanf(c.version, "%d.%d", &c.major, &c.minor)
+		m.Check(failed(err, "read the version %q", c.version))
+		return true
+	}); err != nil {
+		return err
+	}
+	return c.retry(ctx, func() error {
+		return c.scanMeta(ctx, scanSpec{stop: []byte("-,,")}, 1, func(Region) bool { return false })
+	})
+}
+
+func (c *Client) clusterStatus(ctx context.Context, options ...int64) (reply, error) {
+	var body pb.Builder
+	for _, option := range options {
+		body = body.Int(1, option)
+	}
+	return c.callMaster(ctx, request{method: "GetClusterStatus", body: body})
+}
+
+// Close closes the client's connections. Close its scanners first.
+func (c *Client) Close() { c.idle.close() }
+
+// Version returns the master's release, such as 2.6.1.
+func (c *Client) Version() string { return c.version }
+
+// AtLeast reports whether the master's release is major.minor or later.
+func (c *Client) AtLeast(major, minor int) bool {
+	return c.major > major || c.major == major && c.minor >= minor
+}
+
+// ClusterID returns the id that tells this cluster from others, however it was addressed.
+func (c *Client) ClusterID() string { return c.id }
+
+// User returns the user as whom the client acts.
+func (c *Client) User() string { return c.user }
+
+// needVersion2 refuses what HBase 1 does in another way.
+func (c *Client) needVersion2() error {
+	if c.AtLeast(2, 0) {
+		return nil
+	}
+	return fault.Newf(fault.ErrUnsupported, "hshift does this only on HBase 2, and the cluster runs %s; use HBase's own tools", c.version)
+}
+
+// sendTo makes one attempt at a call to the master or to hbase:meta, whose
+// address is kept in *server until it fails.
+func (c *Client) sendTo(ctx context.Context, server *string, find func(context.Context) (string, error), service string, req request) (r reply, to endpoint, err error) {
+	c.mu.Lock()
+	to = endpoint{*server, service}
+	c.mu.Unlock()
+	if to.server == "" {
+		if to.server, err = find(ctx); err != nil {
+			return r, to, err
+		}
+	}
+	r, err = c.send(ctx, to, req)
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if *server = to.server; isPassing(err) {
+		*server = ""
+	}
+	return r, to, err
+}
+
+func (c *Client) callMaster(ctx context.Context, req request) (r reply, err error) {
+	err = c.retry(ctx, func() error {
+		r, _, err = c.sendTo(ctx, &c.master, c.findMaster, masterService, req)
+		return err
+	})
+	return r, err
+}
+
+// newNonce is never 0, which means none.
+func newNonce() int64 { return rand.Int64() | 1 }
+
+// RootDir returns the URL of the cluster's root directory: hbase.rootdir if the
+// configuration describes this cluster, else where the servers keep hbase:meta.
+// If that has no file yet, it is flushed.
+func (c *Client) RootDir(ctx context.Context) (string, error) {
+	if c.rootDir != "" {
+		return c.rootDir, nil
+	}
+	var files []string
+	err := c.retry(ctx, func() error {
+		r, _, err := c.sendTo(ctx, &c.meta, c.findMeta, adminService, storeFilesRequest(metaName))
+		if files, err = decode(r, err, parseStoreFiles); err != nil || len(files) > 0 {
+			return err
+		}
+		if _, _, err = c.sendTo(ctx, &c.meta, c.findMeta, adminService, flushRequest(metaName)); err != nil {
+			return err
+		}
+		return fault.Newf(errUnknown, "hbase:meta has no file")
+	})
+	if err == nil {
+		if root, _, ok := strings.Cut(files[0], "/data/hbase/meta/"+metaName); ok && qualify(root, "") != "" {
+			return qualify(root, ""), nil
+		}
+		err = fmt.Errorf("hbase:meta lies at %s", oneLine(files[0]))
+	}
+	return "", fmt.Errorf("cannot find the cluster's root directory: %w; set HBASE_CONF_DIR to a configuration with its hbase.rootdir", err)
+}

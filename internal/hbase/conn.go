@@ -1,0 +1,173 @@
+package hbase
+
+import (
+	"bufio"
+	"context"
+	"encoding/binary"
+	"errors"
+	"fmt"
+	"io"
+	"net"
+	"os"
+	"slices"
+	"time"
+
+	"google.golang.org/protobuf/encoding/protowire"
+
+	"github.com/hshift/hshift/internal/fault"
+	"github.com/hshift/hshift/internal/pb"
+)
+
+// The services that HBase's servers offer.
+const (
+	clientService   = "ClientService"
+	adminService    = "AdminService"
+	masterService   = "MasterService"
+	registryService = "ClientMetaService"
+)
+
+const (
+	dialTimeout = 5 * time.Second
+	// maxReply is twice what HBase allows a request by default.
+	maxReply = 512 << 20
+	// fatalCallID is in a reply with which the server refuses the whole connection.
+	fatalCallID = -1
+)
+
+// An endpoint is a service on a server. A connection serves only one.
+type endpoint struct{ server, service string }
+
+// A conn is a connection that carries one call at a time.
+type conn struct {
+	socket   net.Conn
+	in       *bufio.Reader
+	greeting []byte // goes before the first request
+	lastID   int32
+	lastUsed time.Time
+}
+
+// A reply is what a server answered. Its slices point into frame.
+type reply struct {
+	id        int32
+	exception error
+	body      []byte
+	cells     []byte // the cell block
+	frame     []byte
+}
+
+func dial(ctx context.Context, to endpoint, user string) (*conn, error) {
+	socket, err := (&net.Dialer{Timeout: dialTimeout}).DialContext(ctx, "tcp", to.server)
+	if err != nil {
+		return nil, err
+	}
+	// With SASL, the preamble would name it and a handshake would follow here,
+	// after which socket and in may wrap what they carry.
+	const preamble = "HBas\x00\x50" // version 0, simple authentication
+	greeting := appendFrame([]byte(preamble), connectionHeader(to.service, user))
+	return &conn{socket: socket, in: bufio.NewReader(socket), greeting: greeting}, nil
+}
+
+func connectionHeader(service, user string) []byte {
+	// Servers decide by the version whether a client takes cell blocks and heartbeats.
+	version := pb.Builder{}.String(1, "2.6.0").String(2, "hshift").String(3, "").String(4, "").String(5, "").String(6, "").Int(7, 2).Int(8, 6)
+	return pb.Builder{}.Bytes(1, pb.Builder{}.String(1, user)).String(2, service).
+		String(3, "org.apache.hadoop.hbase.codec.KeyValueCodecWithTags").Bytes(5, version)
+}
+
+func appendFrame(dst, content []byte) []byte {
+	return append(binary.BigEndian.AppendUint32(dst, uint32(len(content))), content...)
+}
+
+// exchange sends a request and reads its reply, into buffer if that has room.
+// After an error the connection is of no more use.
+func (c *conn) exchange(ctx context.Context, method string, body []byte, timeout time.Duration, buffer []byte) (reply, error) {
+	if err := c.socket.SetDeadline(time.Now().Add(timeout)); err != nil {
+		return reply{}, err
+	}
+	defer context.AfterFunc(ctx, c.close)()
+	c.lastID++
+	header := pb.Builder{}.Int(1, int64(c.lastID)).String(3, method).Bool(4, true).Int(7, timeout.Milliseconds())
+	_, sendErr := c.socket.Write(appendFrame(c.greeting, protowire.AppendBytes(protowire.AppendBytes(nil, header), body)))
+	c.greeting = nil
+	// A server that refuses us says why and hangs up, perhaps before all is sent.
+	r, err := readReply(c.in, buffer)
+	switch {
+	case err == nil && r.id != c.lastID && (r.id != fatalCallID || r.exception == nil):
+		return reply{}, fault.Newf(fault.ErrCorrupt, "it answered call %d in place of call %d", r.id, c.lastID)
+	case errors.Is(err, os.ErrDeadlineExceeded):
+		return reply{}, fmt.Errorf("no reply within %s (hbase.rpc.timeout)", timeout)
+	case err != nil && sendErr != nil:
+		return reply{}, sendErr
+	}
+	return r, err
+}
+
+func (c *conn) close() { _ = c.socket.Close() } // nothing is buffered
+
+func readReply(in io.Reader, buffer []byte) (reply, error) {
+	var prefix [4]byte
+	if _, err := io.ReadFull(in, prefix[:]); err != nil {
+		return reply{}, err
+	}
+	length := binary.BigEndian.Uint32(prefix[:])
+	if length > maxReply {
+		return reply{}, fault.Newf(fault.ErrCorrupt, "its reply is not HBase's, or is over %d MiB", maxReply>>20)
+	}
+	// The buffer grows as bytes arrive, since the length alone proves nothing.
+	frame := buffer[:0]
+	for size := int(length); len(frame) < size; {
+		step := min(size-len(frame), max(len(frame), 4<<20))
+		frame = slices.Grow(frame, step)[:len(frame)+step]
+		if _, err := io.ReadFull(in, frame[len(frame)-step:]); err != nil {
+			return reply{}, err
+		}
+	}
+	return parseReply(frame)
+}
+
+func parseReply(frame []byte) (reply, error) {
+	header, n := protowire.ConsumeBytes(frame)
+	if n < 0 {
+		return reply{}, fault.Newf(fault.ErrCorrupt, "its reply has no header")
+	}
+	return pb.Decode(header, func(m pb.Message) reply {
+		m.Require(1, "the reply's call id")
+		r := reply{id: int32(m.Int(1)), frame: frame}
+		if m.Has(2) {
+			r.exception = parseException(m.Child(2), r.id)
+			return r
+		}
+		var size int
+		if r.body, size = protowire.ConsumeBytes(frame[n:]); size < 0 {
+			m.Failf("its reply is cut short")
+		} else if r.cells = frame[n+size:]; int64(len(r.cells)) != m.Child(3).Int(1) {
+			m.Failf("the cells of its reply have the wrong length")
+		}
+		return r
+	})
+}
+
+func parseException(m pb.Message, callID int32) error {
+	class := m.String(1)
+	if callID == fatalCallID && class == "org.apache.hadoop.hbase.security.AccessDeniedException" {
+		return errSecured
+	}
+	return newException(class, m.String(2), m.Bool(5) || callID == fatalCallID)
+}
+
+// plain strips a network error of the addresses and calls that Go puts before its cause.
+func plain(err error) error {
+	if errors.Is(err, io.EOF) || errors.Is(err, io.ErrUnexpectedEOF) {
+		return errors.New("the connection was closed")
+	}
+	if dns, ok := errors.AsType[*net.DNSError](err); ok {
+		return fmt.Errorf("the host name does not resolve (%s)", dns.Err)
+	}
+	if call, ok := errors.AsType[*os.SyscallError](err); ok {
+		return call.Err
+	}
+	if op, ok := errors.AsType[*net.OpError](err); ok {
+		return op.Err
+	}
+	return err
+}

@@ -1,0 +1,142 @@
+package hbase
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"strings"
+
+	"github.com/hshift/hshift/internal/fault"
+)
+
+// The classes of error that callers act on. Test for them with errors.Is.
+var (
+	// ErrNoTable marks a table that does not exist.
+	ErrNoTable = errors.New("no such table")
+	// ErrNoNamespace marks a namespace that does not exist. The error for a table
+	// in such a namespace is an ErrNoTable too.
+	ErrNoNamespace = errors.New("no such namespace")
+	// ErrTableExists marks a table that cannot be made, because it is there.
+	ErrTableExists = errors.New("the table exists")
+	// ErrDisabled marks a table that is disabled, or about to be.
+	ErrDisabled = errors.New("the table is disabled")
+	// ErrNoSnapshot marks a snapshot that does not exist.
+	ErrNoSnapshot = errors.New("no such snapshot")
+	// ErrSnapshotExists marks a snapshot name that is taken.
+	ErrSnapshotExists = errors.New("the snapshot exists")
+	// ErrRegionGone marks a region that was split or merged away. The request
+	// was not carried out.
+	ErrRegionGone = errors.New("the region is gone")
+	// ErrUncertain marks a change that may have been made, in whole or in part,
+	// although it failed or no reply came.
+	ErrUncertain = errors.New("the outcome is not known")
+)
+
+// These classes steer retries.
+var (
+	// errNotNow marks a request that was not carried out, and may succeed later.
+	errNotNow = errors.New("not now")
+	// errCutOff marks a request that a server may have begun before it failed.
+	errCutOff = errors.New("cut off")
+	// errNotServed marks an errNotNow from a server that does not have the region.
+	errNotServed = fmt.Errorf("not served: %w", errNotNow)
+	// errUnknown marks an exception that is new to us, and that HBase would retry.
+	errUnknown = errors.New("unknown exception")
+
+	errSecured = fault.Newf(fault.ErrUnsupported, "the cluster is secured with Kerberos (hbase.security.authentication), which hshift does not support")
+)
+
+// exceptions says what the Java exceptions mean, by their simple class names.
+// Their messages differ between releases and are never looked at.
+var exceptions = map[string]struct {
+	class error
+	text  string // in place of the class name; the server's message goes at %s
+}{
+	"NotServingRegionException": {errNotServed, "the region is not online"},
+	"RegionMovedException":      {errNotServed, "the region has moved"},
+	"RegionOpeningException":    {errNotServed, "the region is still opening"},
+
+	"ServerNotRunningYetException": {errNotNow, "the server is still starting, or is a backup master"},
+	"PleaseHoldException":          {errNotNow, "the master is still starting"},
+	"MasterNotRunningException":    {errNotNow, "the master is not running"},
+	"CallQueueTooBigException":     {errNotNow, "the server is overloaded"},
+	"CallDroppedException":         {errNotNow, "the server is overloaded"},
+	"RegionTooBusyException":       {errNotNow, "the region is too busy (%s)"},
+	"RpcThrottlingException":       {errNotNow, "a quota holds the request back (%s)"},
+	"ThrottlingException":          {errNotNow, "a quota holds the request back (%s)"},
+	"MultiActionResultTooLarge":    {errNotNow, "the batch is too large"},
+
+	"RegionServerStoppedException":   {errCutOff, "the region server is stopping"},
+	"RegionServerAbortedException":   {errCutOff, "the region server is aborting"},
+	"MasterStoppedException":         {errCutOff, "the master is stopping"},
+	"UnknownScannerException":        {errCutOff, "the scanner has expired"},
+	"LeaseException":                 {errCutOff, "the scanner has expired"},
+	"OutOfOrderScannerNextException": {errCutOff, "the scanner has lost its place"},
+	"ScannerResetException":          {errUnknown, "the server cannot go on reading (%s); see its log"},
+
+	"TableNotFoundException":        {ErrNoTable, "the table does not exist; 'hshift table list' shows those that do"},
+	"TableStateNotFoundException":   {ErrNoTable, "the table does not exist; 'hshift table list' shows those that do"},
+	"NamespaceNotFoundException":    {ErrNoNamespace, "the namespace does not exist; make it with create_namespace in the HBase shell"},
+	"TableExistsException":          {ErrTableExists, "the table exists already; choose another name, or drop it first"},
+	"TableNotEnabledException":      {ErrDisabled, "the table is not enabled; 'hshift table enable' enables it"},
+	"SnapshotDoesNotExistException": {ErrNoSnapshot, "the snapshot does not exist; 'hshift snapshot list' shows those that do"},
+	"SnapshotExistsException":       {ErrSnapshotExists, "the snapshot exists already; choose another name, or delete it first"},
+
+	"TableNotDisabledException":   {nil, "the table is not disabled; 'hshift table disable' disables it"},
+	"NoSuchColumnFamilyException": {nil, "the table lacks a column family; 'hshift table describe' shows those that it has"},
+	"AccessDeniedException":       {nil, "access is denied (%s); set HADOOP_USER_NAME to a user who may do this"},
+	"RequestTooBigException":      {nil, "the request is larger than the server's hbase.ipc.max.request.size"},
+	"DoNotRetryIOException":       {nil, "HBase refuses: %s"},
+}
+
+// maxMessage bounds what is shown of a server's message.
+const maxMessage = 400
+
+// An exception is a Java exception as one plain line.
+type exception struct {
+	class error // nil if callers need not tell it apart
+	text  string
+}
+
+func (e *exception) Error() string { return e.text }
+
+func (e *exception) Unwrap() error { return e.class }
+
+// newException takes a class name, and a message or a whole stack trace.
+func newException(javaClass, trace string, doNotRetry bool) error {
+	name := javaClass[strings.LastIndexAny(javaClass, ".$")+1:]
+	known, ok := exceptions[name]
+	if !ok && !doNotRetry {
+		known.class = errUnknown
+	}
+	text := cmp.Or(known.text, "HBase failed with "+oneLine(name)+": %s; see the server's log")
+	return &exception{known.class, strings.Replace(text, "%s", oneLine(withoutClasses(trace)), 1)}
+}
+
+// withoutClasses drops the class names that Java puts before a message.
+func withoutClasses(message string) string {
+	for {
+		class, rest, ok := strings.Cut(message, ": ")
+		if !ok || strings.ContainsAny(class, " \n") || !strings.Contains(class, ".") || !strings.HasSuffix(class, "Exception") {
+			return message
+		}
+		message = rest
+	}
+}
+
+// oneLine returns the first line of a server's text, fit for a terminal.
+func oneLine(text string) string {
+	line, _, _ := strings.Cut(text, "\n")
+	if len(line) > maxMessage {
+		line = line[:maxMessage] + "..."
+	}
+	return strings.Join(strings.FieldsFunc(strings.ToValidUTF8(line, "?"), func(r rune) bool { return r <= ' ' || r >= 0x7F && r <= 0x9F }), " ")
+}
+
+// failed says what was being done when err happened, if it did.
+func failed(err error, format string, args ...any) error {
+	if err == nil {
+		return nil
+	}
+	return fmt.Errorf("cannot %s: %w", fmt.Sprintf(format, args...), err)
+}

@@ -1,0 +1,209 @@
+package hbase
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"sort"
+	"time"
+
+	"github.com/hshift/hshift/cell"
+	"github.com/hshift/hshift/internal/fault"
+	"github.com/hshift/hshift/internal/pb"
+	"github.com/hshift/hshift/internal/snapshot"
+)
+
+// metaName is the encoded name of the one region of hbase:meta.
+const metaName = "1588230740"
+
+// A Region is a region and where it was last known to be.
+type Region struct {
+	snapshot.RegionInfo
+	Server string // HOST:PORT
+}
+
+// Contains reports whether row belongs in the region.
+func (r Region) Contains(row []byte) bool {
+	return bytes.Compare(row, r.Start) >= 0 && r.endsAfter(row)
+}
+
+func (r Region) endsAfter(row []byte) bool { return len(r.End) == 0 || bytes.Compare(row, r.End) < 0 }
+
+// specifier returns the RegionSpecifier for an encoded name.
+func specifier(encodedName string) []byte { return pb.Builder{}.Int(1, 2).String(2, encodedName) }
+
+// Regions reads a table's regions afresh from hbase:meta. They are in row order
+// and hold every row exactly once: it waits out a split or merge, and leaves out
+// split parents and replicas. The servers of a disabled table are its last ones.
+func (c *Client) Regions(ctx context.Context, table snapshot.TableName) (regions []Region, err error) {
+	err = c.retry(ctx, func() error {
+		regions = nil
+		spec := scanSpec{start: metaRow(table, nil, ""), stop: fmt.Appendf(nil, "%s ,,", table)}
+		if err := c.scanMeta(ctx, spec, batchRows, func(r Region) bool {
+			if r.Table == table && r.Serves() {
+				regions = append(regions, r)
+			}
+			return true
+		}); err != nil {
+			return err
+		}
+		return c.explain(ctx, table, checkRegions(regions))
+	})
+	if err != nil {
+		return nil, failed(err, "list the regions of %s", table)
+	}
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.regions[table] = slices.Clone(regions)
+	return regions, nil
+}
+
+func checkRegions(regions []Region) error {
+	infos := make([]snapshot.Region, len(regions))
+	for i, r := range regions {
+		if infos[i].RegionInfo = r.RegionInfo; r.Server == "" {
+			return fault.Newf(errNotServed, "region %s has no server", r)
+		}
+	}
+	if _, err := snapshot.Tile(infos); err != nil {
+		return fault.Newf(errNotServed, "in hbase:meta, %s", err.Error())
+	}
+	return nil
+}
+
+func metaRow(table snapshot.TableName, start []byte, id string) []byte {
+	return fmt.Appendf(nil, "%s,%s,%s", table, start, id)
+}
+
+// locate makes one attempt to find the region of a row, in the cache or in hbase:meta.
+func (c *Client) locate(ctx context.Context, table snapshot.TableName, row []byte) (found Region, err error) {
+	c.mu.Lock()
+	cached := c.regions[table]
+	if i := sort.Search(len(cached), func(i int) bool { return cached[i].endsAfter(row) }); i < len(cached) && cached[i].Contains(row) {
+		found = cached[i]
+	}
+	c.mu.Unlock()
+	if found.Server != "" {
+		return found, nil
+	}
+	// The row of hbase:meta must be a legal one too, so no region begins with a longer key.
+	const lastID = "99999999999999"
+	key := row[:min(len(row), cell.MaxRowLength-len(metaRow(table, nil, lastID)))]
+	spec := scanSpec{start: metaRow(table, key, lastID), stop: metaRow(table, nil, ""), reversed: true}
+	if err := c.scanMeta(ctx, spec, 2, func(r Region) bool {
+		found = r
+		return !r.Serves() // a split parent may lie between a row and its region
+	}); err != nil {
+		return Region{}, err
+	}
+	if found.Table != table || !found.Serves() || !found.Contains(row) || found.Server == "" {
+		return Region{}, fault.Newf(errNotServed, `no server has the region of row "%s"`, cell.Escape(row))
+	}
+	c.replace(found, found)
+	return found, nil
+}
+
+// replace puts regions into the cache in place of those that overlap old.
+func (c *Client) replace(old Region, regions ...Region) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	cached := c.regions[old.Table]
+	from := sort.Search(len(cached), func(i int) bool { return cached[i].endsAfter(old.Start) })
+	to := sort.Search(len(cached), func(i int) bool { return !old.endsAfter(cached[i].Start) })
+	c.regions[old.Table] = slices.Replace(cached, from, max(from, to), regions...)
+}
+
+// onRow makes one attempt at a call to the region of a row.
+func (c *Client) onRow(ctx context.Context, table snapshot.TableName, row []byte, call func(Region) error) error {
+	region, err := c.locate(ctx, table, row)
+	if err == nil {
+		if err = call(region); isPassing(err) {
+			c.replace(region)
+		}
+	}
+	return c.explain(ctx, table, err)
+}
+
+// explain replaces the error of a region that is not served, if that is because
+// the table is missing or disabled.
+func (c *Client) explain(ctx context.Context, table snapshot.TableName, err error) error {
+	if !errors.Is(err, errNotServed) {
+		return err
+	}
+	// Regions are served without a master, so do not wait for one.
+	ctx, cancel := context.WithTimeout(ctx, 3*time.Second)
+	defer cancel()
+	if why := c.CheckEnabled(ctx, table); errors.Is(why, ErrNoTable) || errors.Is(why, ErrDisabled) {
+		return why
+	}
+	return err
+}
+
+// callRegion calls one particular region, wherever it has moved.
+func (c *Client) callRegion(ctx context.Context, region Region, service string, req request) (r reply, err error) {
+	call := func(found Region) (err error) {
+		if found.ID != region.ID || !bytes.Equal(found.Start, region.Start) {
+			return fault.Newf(ErrRegionGone, "it has been split or merged")
+		}
+		r, err = c.send(ctx, endpoint{found.Server, service}, req)
+		return err
+	}
+	err = c.retry(ctx, func() error {
+		err := c.onRow(ctx, region.Table, region.Start, call)
+		if errors.Is(err, ErrRegionGone) { // or the cache is older than the caller's region
+			c.replace(region)
+			return c.onRow(ctx, region.Table, region.Start, call)
+		}
+		return err
+	})
+	return r, err
+}
+
+// scanMeta makes one attempt to show regions to visit, until that returns false.
+func (c *Client) scanMeta(ctx context.Context, spec scanSpec, rowsPerCall int, visit func(Region) bool) error {
+	spec.columns, spec.versions, spec.cached = []string{"info:regioninfo", "info:server"}, 1, true
+	// Rows come whole, since the request does not offer to take them in parts.
+	r, to, err := c.sendTo(ctx, &c.meta, c.findMeta, clientService, request{method: "Scan", body: spec.open(metaName).Int(4, int64(rowsPerCall))})
+	scanner := remoteScanner{client: c, to: to}
+	defer scanner.close(ctx)
+	for {
+		var b batch
+		if b, err = scanner.receive(r, err); err != nil {
+			return err
+		}
+		regions, err := parseMetaRows(b.cells)
+		if err != nil {
+			return fmt.Errorf("hbase:meta: %w", err)
+		}
+		if slices.ContainsFunc(regions, func(r Region) bool { return !visit(r) }) || !scanner.isOpen {
+			return nil
+		}
+		if r, err = c.send(ctx, to, request{method: "Scan", body: scanner.next().Int(4, int64(rowsPerCall))}); err != nil {
+			scanner.isOpen = false
+			return err
+		}
+	}
+}
+
+func parseMetaRows(block []byte) (regions []Region, err error) {
+	var c cell.Cell
+	var infoRow []byte
+	for len(block) > 0 {
+		if block, err = parseCell(block, &c); err != nil {
+			return nil, err
+		}
+		switch {
+		case string(c.Qualifier) == "regioninfo" && len(c.Value) > 0:
+			info, err := snapshot.UnmarshalRegionInfo(c.Value)
+			if err != nil {
+				return nil, fmt.Errorf(`row "%s": %w`, cell.Escape(c.Row), err)
+			}
+			regions, infoRow = append(regions, Region{RegionInfo: info}), c.Row
+		case string(c.Qualifier) == "server" && len(regions) > 0 && bytes.Equal(c.Row, infoRow):
+			regions[len(regions)-1].Server = oneLine(string(c.Value))
+		}
+	}
+	return regions, nil
+}

@@ -1,0 +1,142 @@
+package hbase
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"errors"
+	"math"
+	"slices"
+	"sync"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/hshift/hshift/cell"
+	"github.com/hshift/hshift/internal/fault"
+	"github.com/hshift/hshift/internal/pb"
+	"github.com/hshift/hshift/internal/snapshot"
+)
+
+// Latest is the timestamp that the server replaces with its own time. In a
+// cell.Delete it stands for the timestamp of the column's newest version.
+const Latest = math.MaxInt64
+
+// deleteTypes holds HBase's DeleteType for each kind of marker.
+var deleteTypes = map[cell.Type]int64{cell.Delete: 0, cell.DeleteColumn: 1, cell.DeleteFamily: 2, cell.DeleteFamilyVersion: 3}
+
+// A mutation is a Put or a Delete of one row.
+type mutation struct {
+	row     []byte
+	message []byte
+	once    bool // sent twice, it would add or delete a second version
+}
+
+// Mutate writes puts and delete markers, without their tags, in a request for
+// each region; so give it a few megabytes at most. Neighbouring puts of one row
+// are written atomically, and so are neighbouring markers. After an error some
+// rows may have been written. Cells with the timestamp Latest are not sent again
+// once they may have arrived, and the error is then an ErrUncertain.
+func (c *Client) Mutate(ctx context.Context, table snapshot.TableName, cells []*cell.Cell) error {
+	pending := newMutations(cells)
+	err := c.retry(ctx, func() (err error) {
+		pending, err = c.sendMutations(ctx, table, pending)
+		return c.explain(ctx, table, err)
+	})
+	return failed(err, "write to %s", table)
+}
+
+func newMutations(cells []*cell.Cell) (mutations []mutation) {
+	const put, remove = 2, 3
+	for i, c := range cells {
+		kind := int64(put)
+		value := pb.Builder{}.Bytes(1, c.Qualifier).Bytes(2, c.Value).Int(3, c.Timestamp)
+		if c.Type != cell.Put {
+			kind, value = remove, value.Int(4, deleteTypes[c.Type])
+		}
+		if i == 0 || !bytes.Equal(c.Row, cells[i-1].Row) || (c.Type == cell.Put) != (cells[i-1].Type == cell.Put) {
+			mutations = append(mutations, mutation{row: c.Row, message: pb.Builder{}.Bytes(1, c.Row).Int(2, kind)})
+		}
+		m := &mutations[len(mutations)-1]
+		m.message = pb.Builder(m.message).Bytes(3, pb.Builder{}.Bytes(1, c.Family).Bytes(2, value))
+		m.once = m.once || c.Timestamp == Latest
+	}
+	return mutations
+}
+
+// sendMutations makes one attempt, and returns those that are still to be done.
+func (c *Client) sendMutations(ctx context.Context, table snapshot.TableName, mutations []mutation) (left []mutation, worst error) {
+	regions, byStart := map[string]Region{}, map[string][]mutation{}
+	for _, m := range mutations {
+		region, err := c.locate(ctx, table, m.row)
+		if err != nil {
+			return mutations, err
+		}
+		start := string(region.Start)
+		if known, ok := regions[start]; ok && known.ID != region.ID {
+			return mutations, fault.Newf(errNotNow, "region %s is being split or merged", known)
+		}
+		regions[start], byStart[start] = region, append(byStart[start], m)
+	}
+	var mu sync.Mutex
+	var group errgroup.Group
+	group.SetLimit(regionsAtOnce)
+	for start, region := range regions {
+		group.Go(func() error {
+			undone, err := c.mutateRegion(ctx, region, byStart[start])
+			if isPassing(err) {
+				c.replace(region)
+			}
+			mu.Lock()
+			defer mu.Unlock()
+			left, worst = append(left, undone...), worse(worst, err)
+			return nil
+		})
+	}
+	err := group.Wait()
+	return left, cmp.Or(worst, err)
+}
+
+// worse returns the error that says more about whether to go on.
+func worse(a, b error) error {
+	if a == nil || errors.Is(b, ErrUncertain) || b != nil && !isPassing(b) && !errors.Is(a, ErrUncertain) {
+		return b
+	}
+	return a
+}
+
+func (c *Client) mutateRegion(ctx context.Context, region Region, mutations []mutation) (left []mutation, worst error) {
+	actions := pb.Builder{}.Bytes(1, specifier(region.EncodedName()))
+	for i, m := range mutations {
+		actions = actions.Bytes(3, pb.Builder{}.Int(1, int64(i)).Bytes(2, m.message))
+	}
+	req := request{method: "Multi", body: pb.Builder{}.Bytes(1, actions), once: slices.ContainsFunc(mutations, func(m mutation) bool { return m.once })}
+	r, err := c.send(ctx, endpoint{region.Server, clientService}, req)
+	outcomes, err := decode(r, err, func(m pb.Message) []error { return parseOutcomes(m.Child(1), len(mutations)) })
+	if err != nil {
+		return mutations, err
+	}
+	for i, err := range outcomes {
+		if err != nil {
+			left, worst = append(left, mutations[i]), worse(worst, req.classify(err))
+		}
+	}
+	return left, worst
+}
+
+// parseOutcomes reads a RegionActionResult: the error of each of n actions.
+func parseOutcomes(m pb.Message, n int) []error {
+	failure := func(pair pb.Message) error { return newException(pair.String(1), pair.String(2), false) }
+	missing := fault.Newf(errUnknown, "the server did not say what became of a row")
+	if m.Has(2) {
+		missing = failure(m.Child(2))
+	}
+	outcomes := slices.Repeat([]error{missing}, n)
+	for result := range m.Children(1) {
+		if i := uint64(result.Int(1)); i >= uint64(n) {
+			m.Failf("it has a result for an action that was not sent")
+		} else if outcomes[i] = nil; result.Has(3) {
+			outcomes[i] = failure(result.Child(3))
+		}
+	}
+	return outcomes
+}

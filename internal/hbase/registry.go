@@ -1,0 +1,183 @@
+package hbase
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"encoding/binary"
+	"errors"
+	"net"
+	"path"
+	"strconv"
+	"strings"
+	"sync/atomic"
+	"time"
+
+	"github.com/go-zookeeper/zk"
+
+	"github.com/hshift/hshift/internal/fault"
+	"github.com/hshift/hshift/internal/pb"
+)
+
+// registryTimeout bounds one question to ZooKeeper or to the named masters.
+const registryTimeout = 8 * time.Second
+
+// errNoAnswer marks a registry of which no member answered.
+var errNoAnswer = errors.New("no answer")
+
+// findMaster returns the HOST:PORT of the active master.
+func (c *Client) findMaster(ctx context.Context) (server string, err error) {
+	if len(c.masters) > 0 {
+		server, err = c.askMasters(ctx, "GetActiveMaster", func(m pb.Message) string { return parseServer(m.Child(1)) })
+	} else {
+		server, err = readZNode(ctx, c, "master", func(m pb.Message) string { return parseServer(m.Child(1)) })
+	}
+	if err == nil && server == "" {
+		err = fault.Newf(errNotNow, "no master is running")
+	}
+	return server, err
+}
+
+// findMeta returns the HOST:PORT of the server that has hbase:meta.
+func (c *Client) findMeta(ctx context.Context) (server string, err error) {
+	if len(c.masters) > 0 {
+		server, err = c.askMasters(ctx, "GetMetaRegionLocations", func(m pb.Message) string {
+			for location := range m.Children(1) {
+				if replica := location.Child(1).Int(7); replica == 0 {
+					return parseServer(location.Child(2))
+				}
+			}
+			return ""
+		})
+	} else {
+		server, err = readZNode(ctx, c, "meta-region-server", func(m pb.Message) string { return parseServer(m.Child(1)) })
+	}
+	if err == nil && server == "" {
+		err = fault.Newf(errNotNow, "no region server has hbase:meta")
+	}
+	return server, err
+}
+
+// parseServer reads a ServerName, and returns "" for one that is absent.
+func parseServer(m pb.Message) string {
+	if !m.Has(1) {
+		return ""
+	}
+	return net.JoinHostPort(oneLine(m.String(1)), strconv.FormatInt(m.Int(2), 10))
+}
+
+func (c *Client) askMasters(ctx context.Context, method string, parse func(pb.Message) string) (string, error) {
+	return askAll(ctx, "the masters in hbase.masters", c.masters, func(ctx context.Context, master string) (string, error) {
+		r, err := c.send(ctx, endpoint{master, registryService}, request{method: method})
+		return decode(r, err, parse)
+	})
+}
+
+// askAll asks every member at once, so that a dead one costs no time, and
+// returns the first answer.
+func askAll[T any](ctx context.Context, who string, members []string, ask func(context.Context, string) (T, error)) (none T, first error) {
+	type answer struct {
+		value T
+		err   error
+	}
+	limited, cancel := context.WithTimeout(ctx, registryTimeout)
+	defer cancel()
+	answers := make(chan answer, len(members))
+	for _, member := range members {
+		go func() {
+			value, err := ask(limited, member)
+			answers <- answer{value, err}
+		}()
+	}
+	for range members {
+		a := <-answers
+		if a.err == nil || errors.Is(a.err, fault.ErrUnsupported) {
+			return a.value, a.err
+		}
+		first = cmp.Or(first, a.err)
+	}
+	if errors.Is(first, context.DeadlineExceeded) {
+		first = errors.New("timed out")
+	}
+	return none, fault.Newf(errors.Join(errNoAnswer, errNotNow), "no answer from %s at %s (%s); check the address, and that the cluster is running",
+		who, strings.Join(members, ","), first.Error())
+}
+
+// readZNode parses a child of the cluster's znode. One that is absent reads as
+// an empty message.
+func readZNode[T any](ctx context.Context, c *Client, name string, parse func(pb.Message) T) (none T, _ error) {
+	node, err := askAll(ctx, "ZooKeeper", c.quorum, func(ctx context.Context, member string) (znode, error) {
+		return getZNode(ctx, member, c.znode, name)
+	})
+	switch {
+	case err != nil:
+		return none, err
+	case node.denied:
+		return none, errSecured
+	case node.noParent:
+		return none, fault.Newf(errNoAnswer, "ZooKeeper at %s has no HBase under %s; put the cluster's zookeeper.znode.parent in the address, as in hbase://ZK/ZNODE/TABLE",
+			strings.Join(c.quorum, ","), c.znode)
+	}
+	value, err := parseZNode(node.data, parse)
+	return value, failed(err, "read znode %s/%s", c.znode, name)
+}
+
+// A znode is ZooKeeper's answer about one.
+type znode struct {
+	data     []byte
+	denied   bool
+	noParent bool
+}
+
+// getZNode reads from one member in a session of its own: it is needed too
+// seldom to keep one alive.
+func getZNode(ctx context.Context, member, parent, name string) (node znode, err error) {
+	socket, err := (&net.Dialer{}).DialContext(ctx, "tcp", member)
+	if err != nil {
+		return node, plain(err)
+	}
+	hangUp := func() { _ = socket.Close() } // fails only if the session has closed it
+	defer hangUp()
+	defer context.AfterFunc(ctx, hangUp)()
+	var dialed atomic.Bool
+	session, _, err := zk.Connect([]string{socket.RemoteAddr().String()}, registryTimeout, zk.WithLogger(silent{}),
+		zk.WithDialer(func(string, string, time.Duration) (net.Conn, error) {
+			if dialed.Swap(true) {
+				return nil, net.ErrClosed
+			}
+			return socket, nil
+		}))
+	if err != nil {
+		return node, err
+	}
+	defer session.Close()
+	if node.data, _, err = session.Get(path.Join(parent, name)); errors.Is(err, zk.ErrNoNode) {
+		var exists bool
+		exists, _, err = session.Exists(path.Join(parent, "hbaseid"))
+		node.noParent = !exists
+	}
+	switch {
+	case errors.Is(err, zk.ErrNoAuth):
+		return znode{denied: true}, nil
+	case err != nil:
+		return node, cmp.Or(ctx.Err(), errors.New("it does not speak as ZooKeeper does"))
+	}
+	return node, nil
+}
+
+// silent is a log that keeps nothing.
+type silent struct{}
+
+func (silent) Printf(string, ...any) {}
+
+// parseZNode reads the message that follows the writer's id and the magic.
+func parseZNode[T any](data []byte, parse func(pb.Message) T) (none T, _ error) {
+	if len(data) >= 5 && data[0] == 0xFF {
+		data = data[min(5+uint64(binary.BigEndian.Uint32(data[1:])), uint64(len(data))-1):]
+	}
+	data, ok := bytes.CutPrefix(data, []byte("PBUF"))
+	if !ok && len(data) > 0 {
+		return none, fault.Newf(fault.ErrCorrupt, "it was not written by HBase 1.0 or later")
+	}
+	return pb.Decode(data, parse)
+}

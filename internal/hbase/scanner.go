@@ -1,0 +1,180 @@
+package hbase
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"math"
+	"slices"
+
+	"github.com/hshift/hshift/cell"
+	"github.com/hshift/hshift/internal/pb"
+	"github.com/hshift/hshift/internal/snapshot"
+)
+
+// ScanOptions say which cells a scan returns. The zero value asks for every
+// visible version of every row.
+type ScanOptions struct {
+	// Start and Stop bound the rows: from Start up to but not including Stop.
+	// An empty key is unbounded.
+	Start, Stop []byte
+	// Versions is the most to return of a column; 0 is all that the family keeps.
+	Versions int
+	// Raw returns markers and what they hide.
+	Raw bool
+	// Columns holds FAMILY or FAMILY:QUALIFIER, as plain bytes; none means all.
+	// A raw scan still returns the family's markers.
+	Columns []string
+	// KeysOnly leaves out values and tags.
+	KeysOnly bool
+	// RowsHint is how many rows the caller is likely to read; 0 is many.
+	RowsHint int
+}
+
+// A Scanner is a cell.Iterator over a range of a live table's rows. It never
+// holds a whole row in memory. When a region moves, splits or merges, a server
+// dies or the scanner expires, it goes on after the last cell that it returned.
+// It sees each row as of some moment of the scan; only a row of megabytes that
+// is interrupted in that way can show two moments.
+type Scanner struct {
+	ctx        context.Context
+	table      snapshot.TableName
+	spec       scanSpec // its start is where to open the next remote scanner
+	rows       int
+	qualifiers map[string][]string // of a raw scan, which are picked here
+
+	remote   remoteScanner
+	region   Region
+	batch    batch
+	buffer   []byte
+	lastPart bool // the batch is the scan's last
+
+	cell       cell.Cell // the last that was received and not a repeat
+	rowIsWhole bool      // nothing of its row is still to come
+	repeating  bool      // the remote scanner began at its row, and has not passed it
+	newRow     bool
+	rowPending bool // nothing of its row has been returned yet
+	closed     bool
+	err        error
+}
+
+var _ cell.Iterator = (*Scanner)(nil)
+
+// Scan begins a scan, which must be closed. Any error shows in its Err. It does
+// not displace what the servers have cached.
+func (c *Client) Scan(ctx context.Context, table snapshot.TableName, opts ScanOptions) *Scanner {
+	s := &Scanner{ctx: ctx, table: table, remote: remoteScanner{client: c}, rows: min(cmp.Or(opts.RowsHint, batchRows), batchRows)}
+	s.spec = scanSpec{
+		start: bytes.Clone(opts.Start), stop: bytes.Clone(opts.Stop), columns: opts.Columns,
+		versions: cmp.Or(opts.Versions, math.MaxInt32), raw: opts.Raw, keysOnly: opts.KeysOnly,
+	}
+	if opts.Raw && len(opts.Columns) > 0 {
+		s.qualifiers = groupColumns(opts.Columns)
+	}
+	s.lastPart = s.isPastStop(opts.Start)
+	return s
+}
+
+// Get reads one row, whatever opts.Start and opts.Stop say. The server treats it
+// as it does any Get, and so consults its bloom filters.
+func (c *Client) Get(ctx context.Context, table snapshot.TableName, row []byte, opts ScanOptions) *Scanner {
+	opts.Start, opts.Stop = row, row
+	s := c.Scan(ctx, table, opts)
+	s.spec.isGet, s.lastPart = true, len(row) == 0
+	return s
+}
+
+func (s *Scanner) isPastStop(row []byte) bool {
+	return len(s.spec.stop) > 0 && bytes.Compare(row, s.spec.stop) >= 0
+}
+
+// Next moves to the next cell.
+func (s *Scanner) Next() bool {
+	for !s.closed {
+		if len(s.batch.cells) == 0 {
+			if s.lastPart {
+				return s.fail(nil)
+			}
+			if err := s.fetch(); err != nil {
+				return s.fail(err)
+			}
+			continue
+		}
+		var c cell.Cell
+		var err error
+		if s.batch.cells, err = parseCell(s.batch.cells, &c); err != nil {
+			return s.fail(err)
+		}
+		sameRow := bytes.Equal(c.Row, s.cell.Row)
+		if s.repeating && sameRow && (s.rowIsWhole || cell.Compare(&c, &s.cell) <= 0) {
+			continue
+		}
+		s.cell, s.repeating, s.rowIsWhole = c, false, !s.batch.partial
+		if s.rowPending = s.rowPending || !sameRow; s.qualifiers == nil || s.selects(&c) {
+			s.newRow, s.rowPending = s.rowPending, false
+			return true
+		}
+	}
+	return false
+}
+
+func (s *Scanner) selects(c *cell.Cell) bool {
+	qualifiers := s.qualifiers[string(c.Family)]
+	return qualifiers == nil || c.Type == cell.DeleteFamily || c.Type == cell.DeleteFamilyVersion || slices.Contains(qualifiers, string(c.Qualifier))
+}
+
+// fetch gets the next batch, from the open scanner or from a new one.
+func (s *Scanner) fetch() error {
+	s.cell.Value, s.cell.Tags = nil, nil
+	s.cell = *s.cell.Clone() // the next reply overwrites the buffer
+	client := s.remote.client
+	err := client.retry(s.ctx, func() error {
+		if s.remote.isOpen {
+			return s.call(s.remote.next())
+		}
+		if bytes.Compare(s.cell.Row, s.spec.start) >= 0 && len(s.cell.Row) > 0 {
+			s.spec.start, s.repeating = s.cell.Row, true
+		}
+		return client.onRow(s.ctx, s.table, s.spec.start, func(region Region) error {
+			s.region, s.remote = region, remoteScanner{client: client, to: endpoint{region.Server, clientService}}
+			return s.call(s.spec.open(region.EncodedName()))
+		})
+	})
+	if err == nil && !s.remote.isOpen {
+		s.spec.start = s.region.End
+		s.lastPart = len(s.region.End) == 0 || s.isPastStop(s.region.End)
+	}
+	return err
+}
+
+func (s *Scanner) call(body pb.Builder) (err error) {
+	const takesPartials, takesHeartbeats = 7, 8
+	body = body.Int(4, int64(s.rows)).Bool(takesPartials, true).Bool(takesHeartbeats, true)
+	r, err := s.remote.client.send(s.ctx, s.remote.to, request{method: "Scan", body: body, buffer: s.buffer})
+	if s.batch, err = s.remote.receive(r, err); err == nil {
+		s.buffer = r.frame
+	}
+	return err
+}
+
+// Cell returns the current cell.
+func (s *Scanner) Cell() *cell.Cell { return &s.cell }
+
+// NewRow reports whether the current cell is the first that is returned of its row.
+func (s *Scanner) NewRow() bool { return s.newRow }
+
+// Err returns the error that ended the scan.
+func (s *Scanner) Err() error { return s.err }
+
+// Close ends the scan. It may be called more than once.
+func (s *Scanner) Close() {
+	s.closed = true
+	s.remote.close(s.ctx)
+}
+
+// fail ends the scan, with an error unless err is nil.
+func (s *Scanner) fail(err error) bool {
+	s.err = failed(err, "read %s", s.table)
+	s.Close()
+	return false
+}

@@ -1,0 +1,77 @@
+package hbase
+
+import (
+	"context"
+	"errors"
+	"slices"
+	"strings"
+
+	"github.com/hshift/hshift/internal/fault"
+	"github.com/hshift/hshift/internal/pb"
+	"github.com/hshift/hshift/internal/snapshot"
+)
+
+// Snapshots returns the finished snapshots, sorted by name.
+func (c *Client) Snapshots(ctx context.Context) ([]snapshot.Description, error) {
+	r, err := c.callMaster(ctx, request{method: "GetCompletedSnapshots"})
+	list, err := decode(r, err, each(1, snapshot.UnmarshalDescription))
+	slices.SortFunc(list, func(a, b snapshot.Description) int { return strings.Compare(a.Name, b.Name) })
+	return list, failed(err, "list the snapshots")
+}
+
+// snapshotRequest begins a request whose first field describes a snapshot.
+func snapshotRequest(name string, table snapshot.TableName) pb.Builder {
+	return pb.Builder{}.Bytes(1, pb.Builder{}.String(1, name).String(2, table.String()))
+}
+
+// CreateSnapshot flushes a table and takes a snapshot of it, which is finished
+// when it returns. The table may be disabled. It may fail with ErrNoTable or
+// ErrSnapshotExists.
+func (c *Client) CreateSnapshot(ctx context.Context, table snapshot.TableName, name string) error {
+	if _, err := c.Schema(ctx, table); err != nil {
+		return err
+	}
+	// Before 2.6 the master ignores the nonce, and runs no procedure.
+	r, err := c.submit(ctx, request{method: "Snapshot", body: c.withNonce(snapshotRequest(name, table), 2), once: !c.AtLeast(2, 6)})
+	id, err := decode(r, err, func(m pb.Message) int64 { return m.Int(2) })
+	if err == nil && id > 0 {
+		err = c.awaitProcedure(ctx, id)
+	} else if err == nil {
+		err = await(ctx, func() (progress, error) { return c.snapshotProgress(ctx, table, name) })
+	}
+	return failed(err, "take snapshot %s of %s", name, table)
+}
+
+func (c *Client) snapshotProgress(ctx context.Context, table snapshot.TableName, name string) (progress, error) {
+	r, err := c.callMaster(ctx, request{method: "IsSnapshotDone", body: snapshotRequest(name, table)})
+	if _, refused := errors.AsType[*exception](err); refused {
+		return progress{true, err}, nil
+	}
+	return decode(r, err, func(m pb.Message) progress { return progress{done: m.Bool(1)} })
+}
+
+// DeleteSnapshot deletes a snapshot. It may fail with ErrNoSnapshot.
+func (c *Client) DeleteSnapshot(ctx context.Context, name string) error {
+	_, err := c.submit(ctx, request{method: "DeleteSnapshot", body: pb.Builder{}.Bytes(1, pb.Builder{}.String(1, name)), once: true})
+	return failed(err, "delete snapshot %s", name)
+}
+
+// CloneSnapshot makes a new table of a snapshot. It may fail with ErrNoSnapshot,
+// ErrNoNamespace or ErrTableExists.
+func (c *Client) CloneSnapshot(ctx context.Context, name string, table snapshot.TableName) error {
+	return failed(c.cloneSnapshot(ctx, name, table), "clone snapshot %s as %s", name, table)
+}
+
+func (c *Client) cloneSnapshot(ctx context.Context, name string, table snapshot.TableName) error {
+	if err := c.needVersion2(); err != nil {
+		return err
+	}
+	// The same request would overwrite a table that exists.
+	switch _, err := c.Schema(ctx, table); {
+	case err == nil:
+		return fault.Newf(ErrTableExists, "%s", exceptions["TableExistsException"].text)
+	case errors.Is(err, ErrNoNamespace) || !errors.Is(err, ErrNoTable):
+		return err
+	}
+	return c.runProcedure(ctx, "RestoreSnapshot", snapshotRequest(name, table), 2)
+}

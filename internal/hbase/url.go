@@ -1,0 +1,105 @@
+package hbase
+
+import (
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/hshift/hshift/internal/fault"
+	"github.com/hshift/hshift/internal/snapshot"
+)
+
+const scheme = "hbase://"
+
+// A Cluster says where to find a cluster. What it leaves out comes from
+// hbase-site.xml, if that describes the same cluster, or from HBase's defaults.
+type Cluster struct {
+	Quorum []string // ZooKeeper's HOST or HOST:PORT; none means the configured cluster
+	ZNode  string   // such as /hbase, or empty
+}
+
+// A URL names a live table.
+type URL struct {
+	Cluster
+	Table snapshot.TableName
+}
+
+// IsURL reports whether location is meant as a live table or a cluster, even if
+// it is malformed.
+func IsURL(location string) bool {
+	return strings.HasPrefix(strings.ToLower(strings.TrimSpace(location)), "hbase:/")
+}
+
+// ParseURL reads hbase://ZK[:PORT][,ZK...][/ZNODE]/[NS:]TABLE or hbase:///[NS:]TABLE.
+func ParseURL(location string) (URL, error) {
+	const form = "a live table is hbase://ZK[:PORT][,ZK...][/ZNODE]/[NS:]TABLE, or hbase:///TABLE for the cluster in hbase-site.xml"
+	cluster, ok := parseCluster(location)
+	if !ok || cluster.ZNode == "" {
+		return URL{}, badURL(location, form)
+	}
+	last := strings.LastIndexByte(cluster.ZNode, '/')
+	table, err := snapshot.ParseTableName(cluster.ZNode[last+1:])
+	cluster.ZNode = cluster.ZNode[:last]
+	return URL{cluster, table}, err
+}
+
+// ParseCluster reads hbase://ZK[:PORT][,ZK...][/ZNODE] or hbase:///.
+func ParseCluster(location string) (Cluster, error) {
+	cluster, ok := parseCluster(location)
+	if !ok {
+		return Cluster{}, badURL(location, "a cluster is hbase://ZK[:PORT][,ZK...][/ZNODE], or hbase:/// for the one in hbase-site.xml")
+	}
+	return cluster, nil
+}
+
+func badURL(location, form string) error {
+	if strings.Contains(location, "@") { // not quoted, since it may hold a password
+		return fault.Newf(fault.ErrUsage, "%s; the user comes from HADOOP_USER_NAME", form)
+	}
+	return fault.Newf(fault.ErrUsage, "bad address %q: %s", location, form)
+}
+
+var hostPattern = regexp.MustCompile(`^([\w.-]+|\[[0-9a-f:.]+\])(?::(\d+))?$`)
+
+func parseCluster(location string) (c Cluster, ok bool) {
+	location = strings.TrimSpace(location)
+	if len(location) < len(scheme) || !strings.EqualFold(location[:len(scheme)], scheme) {
+		return c, false
+	}
+	quorum, path, _ := strings.Cut(location[len(scheme):], "/")
+	for name := range strings.SplitSeq(path, "/") {
+		if name != "" {
+			c.ZNode += "/" + name
+		}
+	}
+	if quorum == "" {
+		return c, true
+	}
+	for host := range strings.SplitSeq(strings.ToLower(quorum), ",") {
+		c.Quorum = append(c.Quorum, strings.TrimSpace(host))
+	}
+	return c, !slices.ContainsFunc(c.Quorum, func(host string) bool { return !isHost(host) })
+}
+
+func isHost(address string) bool {
+	m := hostPattern.FindStringSubmatch(address)
+	if m == nil || m[2] == "" {
+		return m != nil
+	}
+	port, err := strconv.ParseUint(m[2], 10, 16)
+	return err == nil && port > 0
+}
+
+// String returns what ParseCluster reads.
+func (c Cluster) String() string {
+	if len(c.Quorum) == 0 && c.ZNode == "" {
+		return scheme + "/"
+	}
+	return scheme + strings.Join(c.Quorum, ",") + c.ZNode
+}
+
+// String returns what ParseURL reads.
+func (u URL) String() string {
+	return scheme + strings.Join(u.Quorum, ",") + u.ZNode + "/" + u.Table.String()
+}
