@@ -50,7 +50,7 @@ unless you say otherwise. Sizes of regions count cells before compression.`, key
 	o.addTransformFlags(cmd)
 
 	countFlag(cmd, &s.Regions, "regions", 1, job.MaxRegions, "cut this many regions")
-	sizeFlag(cmd, &s.RegionSize, "region-size", "cut regions of at most about this size")
+	parsedFlag(cmd, &s.RegionSize, "region-size", "SIZE", "cut regions of at most about this size", parseRegionSize)
 	splitsFlag(cmd, &o.splits, "splits", "begin regions at these new keys")
 	flags.StringVar(&o.splitsFile, "splits-file", "", "begin regions at the keys in `FILE`, one on each line")
 	cmd.MarkFlagsMutuallyExclusive("regions", "region-size", "splits", "splits-file")
@@ -74,6 +74,14 @@ unless you say otherwise. Sizes of regions count cells before compression.`, key
 	flags.BoolVar(&s.NoVerify, "no-verify", false, "do not read the new files back")
 	o.addRunFlags(cmd)
 	return cmd
+}
+
+func parseRegionSize(text string) (int64, error) {
+	size, err := parseSize(text)
+	if err == nil && size < 1<<10 {
+		err = errors.New("the least is 1 KiB; a number needs a unit, as in 5G")
+	}
+	return size, err
 }
 
 func newMigrateOptions() *migrateOptions {
@@ -172,7 +180,7 @@ func announce(s streams, r *job.Report) {
 func (o *migrateOptions) noteRegions(s streams, r *job.Report) {
 	asked := o.settings.Regions > 0 || o.settings.RegionSize > 0 || len(o.splits) > 0
 	switch {
-	case len(r.After) < o.settings.Regions:
+	case len(r.After) < o.settings.Regions && !o.settings.AlignBuckets:
 		s.note("the rows make only %s, since a row is never divided", plural(len(r.After), "region"))
 	case !asked && len(r.After) < len(r.Before):
 		s.note("by its size the table needs only %s; to spread its load over more servers, pass --regions", plural(len(r.After), "region"))

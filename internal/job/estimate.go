@@ -18,6 +18,7 @@ import (
 
 // An Estimate is what the source's metadata and a sample of its rows foretell.
 type Estimate struct {
+	Regions      int   `json:"regions"`
 	SourceCells  int64 `json:"source_cells"`
 	CellBytes    int64 `json:"cell_bytes"`    // of the target, before encoding and compression
 	SortBytes    int64 `json:"sort_bytes"`    // of the runs, in memory

@@ -85,7 +85,7 @@ func (j *Job) record(ctx context.Context, results chan *Result) error {
 	}
 }
 
-// withdraw removes the target files that a fenced driver wrote and could not
+// withdraw removes the files that a fenced driver wrote and could not
 // record. Whoever has the job now may have tidied up already.
 func (j *Job) withdraw(ctx context.Context, reported []*Result) error {
 	starts := map[string][]byte{}
@@ -96,6 +96,9 @@ func (j *Job) withdraw(ctx context.Context, reported []*Result) error {
 	for _, r := range reported {
 		if j.journal.results[r.Task] == r {
 			continue
+		}
+		for _, run := range r.Runs {
+			errs = append(errs, j.worker.removeRun(ctx, run))
 		}
 		for _, f := range r.Files {
 			errs = append(errs, j.worker.target.Path(starts[r.Task], f).Remove(ctx))

@@ -1,7 +1,6 @@
 package job
 
 import (
-	"cmp"
 	"context"
 	"crypto/rand"
 	"fmt"
@@ -102,7 +101,11 @@ func newPlan(ctx context.Context, o Options, survey *source.Survey) (*Plan, erro
 	if err := p.estimate(ctx, o, key, ranges, survey.Total); err != nil {
 		return nil, err
 	}
-	if n := p.regionCount(p.Estimate.CellBytes); n > MaxRegions {
+	n := p.regionCount(p.Estimate.CellBytes)
+	if buckets := len(key.Buckets()); buckets > 0 && len(o.Splits) == 0 && (o.Regions == 0 || o.AlignBuckets) {
+		n = roundUp(n, buckets)
+	}
+	if p.Estimate.Regions = n; n > MaxRegions {
 		return nil, fault.Newf(fault.ErrUsage, "that makes about %d regions, above the limit of %d; ask for fewer or larger ones", n, MaxRegions)
 	}
 	return p, nil
@@ -139,47 +142,6 @@ func checkKey(o Options, key *expr.Expr) error {
 		}
 	}
 	return nil
-}
-
-// keepsRegions reports whether the target gets the source's boundaries. A
-// bulk-load directory has none, and counts as one region.
-func (p *Plan) keepsRegions() bool {
-	s := p.Settings
-	return !p.Sorts && s.Regions == 0 && s.RegionSize == 0 && len(s.Splits) == 0 &&
-		(len(p.SourceRegions) > 1 || p.SourceRegions[0].StoredBytes <= p.MaxFileSize)
-}
-
-// regionCount returns how many regions a table of so many bytes of cells gets.
-func (p *Plan) regionCount(cellBytes int64) int {
-	switch {
-	case p.keepsRegions():
-		return len(p.SourceRegions)
-	case len(p.Settings.Splits) > 0:
-		return len(p.Settings.Splits) + 1
-	case p.Settings.Regions > 0:
-		return p.Settings.Regions
-	}
-	// Half the maximum leaves room to grow before HBase splits.
-	size := cmp.Or(p.Settings.RegionSize, p.MaxFileSize/2, 1)
-	return int(max(cellBytes-1, 0)/size + 1)
-}
-
-// givenSplits returns the split keys if they do not depend on the data.
-func (p *Plan) givenSplits() (splits [][]byte, ok bool, err error) {
-	if p.keepsRegions() {
-		for _, r := range p.SourceRegions[1:] {
-			splits = append(splits, r.Start)
-		}
-		return splits, true, nil
-	}
-	for _, escaped := range p.Settings.Splits {
-		key, err := cell.Unescape(escaped)
-		if err != nil {
-			return nil, false, err
-		}
-		splits = append(splits, key)
-	}
-	return splits, len(splits) > 0, nil
 }
 
 func (p *Plan) collisions(key *expr.Expr) record.Collisions {

@@ -77,7 +77,7 @@ func (a *attempt) pack(rows *transform.Rekeyer, emit func(*sorter.Record) error)
 // carry no cells, only the weight of a stretch of rows, for the cut to go by.
 func (a *attempt) weigh(rows *transform.Rekeyer, emit func(*sorter.Record) error) error {
 	const stretchesPerRegion = 1000
-	size := a.plan.Estimate.CellBytes / int64(a.plan.regionCount(a.plan.Estimate.CellBytes)) / stretchesPerRegion
+	size := a.plan.Estimate.CellBytes / int64(a.plan.Estimate.Regions) / stretchesPerRegion
 	var stretch sorter.Record
 	for n := 1; rows.Next(); n++ {
 		c := rows.Cell()

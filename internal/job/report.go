@@ -115,7 +115,7 @@ func newReport(dir storage.Path, p *Plan, journal *journal, finished bool, ran m
 		State: Unfinished, Source: p.Settings.Source, Target: dir.String(), Layout: table.Layout, Table: table.Schema.Name.String(),
 		Key: p.Settings.Key, Sorts: p.Sorts, AsOf: p.AsOf, Updated: journal.updated, MaxFileSize: p.MaxFileSize,
 		Attributes: append([]transform.Attribute{}, p.Attributes...), Ledger: journal.ledger(), Verified: finished && !p.Settings.NoVerify,
-		Estimate: EstimateReport{p.regionCount(p.Estimate.CellBytes), p.Estimate.TargetBytes, p.Estimate.ScratchBytes, p.Estimate.Examples},
+		Estimate: EstimateReport{p.Estimate.Regions, p.Estimate.TargetBytes, p.Estimate.ScratchBytes, p.Estimate.Examples},
 	}
 	if finished {
 		r.State = Done

@@ -21,6 +21,8 @@ type Settings struct {
 	Regions    int      `json:"regions,omitempty" flag:"--regions"`
 	RegionSize int64    `json:"region_size,omitempty" flag:"--region-size"`
 	Splits     []string `json:"splits,omitempty" flag:"--splits"` // escaped, in order
+	// AlignBuckets begins a region at each salt bucket even if Regions must then be rounded up.
+	AlignBuckets bool `json:"align_buckets,omitempty" flag:"the alignment of salt buckets"`
 
 	Table       string        `json:"table,omitempty" flag:"--table"`
 	Layout      target.Layout `json:"layout" flag:"--layout"`

@@ -4,8 +4,6 @@ import (
 	"cmp"
 	"context"
 	"slices"
-
-	"github.com/hshift/hshift/internal/sorter"
 )
 
 // needsRuns reports whether the cut or a region is still to be made from runs.
@@ -29,11 +27,7 @@ func (j *Job) sort(ctx context.Context) error {
 	if err := j.mergeRuns(ctx); err != nil || j.journal.cut != nil {
 		return err
 	}
-	splits, given, err := j.plan.givenSplits()
-	if err == nil && !given {
-		runs := j.journal.runs()
-		splits, err = sorter.Cut(ctx, j.worker.locate(runs), min(j.plan.regionCount(weight(runs)), MaxRegions))
-	}
+	splits, err := j.splits(ctx)
 	if err != nil {
 		return err
 	}

@@ -86,6 +86,10 @@ func (w *Worker) Run(ctx context.Context, task Task) (*Result, error) {
 		err = fmt.Errorf("task %s is of the unknown kind %q", task.ID, task.Kind)
 	}
 	if err != nil {
+		// No result will name these. What cannot be removed now goes with the scratch directory.
+		for _, run := range a.result.Runs {
+			_ = w.removeRun(context.WithoutCancel(ctx), run)
+		}
 		return nil, err
 	}
 	return &a.result, nil

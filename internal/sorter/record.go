@@ -2,7 +2,7 @@
 // key ranges of equal weight.
 //
 // Records gather in a Buffer, which is sorted and written out as a run. A
-// Merger reads any key range of many runs in order, and Cut finds split keys
+// Merger reads any key range of many runs in order, and a Cutter finds split keys
 // from the runs' sparse indexes. docs/job-formats.md describes a run file.
 package sorter
 
@@ -18,7 +18,7 @@ type Record struct {
 	Key    []byte
 	Tie    []byte
 	Body   []byte
-	Weight int64 // what the record counts for in Cut
+	Weight int64 // what the record counts for in a cut
 }
 
 // maxHeader bounds the four uvarints in front of an encoded record.

@@ -75,6 +75,15 @@ func sameRecord(a, b Record) bool {
 	return compare(&a, &b) == 0 && bytes.Equal(a.Body, b.Body) && a.Weight == b.Weight
 }
 
+func cut(tb testing.TB, runs []Run, start, stop []byte, ranges int) ([][]byte, error) {
+	var c Cutter
+	defer c.Close()
+	if err := c.Open(tb.Context(), runs); err != nil {
+		return nil, err
+	}
+	return c.Cut(start, stop, ranges)
+}
+
 // modelCut is Cut on a sorted slice.
 func modelCut(sorted []Record, ranges int) (splits [][]byte) {
 	var boundaries []boundary
@@ -112,7 +121,15 @@ func TestAgainstSortedSlice(t *testing.T) {
 		slices.SortFunc(records, func(a, b Record) int { return compare(&a, &b) })
 
 		ranges := 1 + rng.IntN(30)
-		splits, err := Cut(t.Context(), runs, ranges)
+		if len(records) > 0 {
+			from, to := rng.IntN(len(records)), rng.IntN(len(records))
+			start, stop := records[min(from, to)].Key, records[max(from, to)].Key
+			within := slices.DeleteFunc(slices.Clone(records), func(r Record) bool { return bytes.Compare(r.Key, start) < 0 || bytes.Compare(r.Key, stop) >= 0 })
+			if splits, err := cut(t, runs, start, stop, ranges); err != nil || !slices.EqualFunc(splits, modelCut(within, ranges), bytes.Equal) {
+				t.Fatalf("seed %d: the splits of a range differ from the model's; error %v", seed, err)
+			}
+		}
+		splits, err := cut(t, runs, nil, nil, ranges)
 		if want := modelCut(records, ranges); err != nil || !slices.EqualFunc(splits, want, bytes.Equal) {
 			t.Fatalf("seed %d: %d splits differ from the model's %d; error %v", seed, len(splits), len(want), err)
 		}
@@ -144,7 +161,7 @@ func TestIndexStaysSmall(t *testing.T) {
 	if n := len(c.marks); n < 2 || n*30_000 > maxIndexSize {
 		t.Errorf("the index has %d marks", n)
 	}
-	splits, err := Cut(t.Context(), runs, 2)
+	splits, err := cut(t, runs, nil, nil, 2)
 	if err != nil || len(splits) != 1 || !bytes.Equal(splits[0], records[300].Key) {
 		t.Errorf("the cut missed the middle; error %v", err)
 	}

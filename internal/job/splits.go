@@ -1,0 +1,102 @@
+package job
+
+import (
+	"cmp"
+	"context"
+
+	"github.com/hshift/hshift/cell"
+	"github.com/hshift/hshift/internal/sorter"
+)
+
+// keepsRegions reports whether the target gets the source's boundaries. A
+// bulk-load directory has none, and counts as one region.
+func (p *Plan) keepsRegions() bool {
+	s := p.Settings
+	return !p.Sorts && s.Regions == 0 && s.RegionSize == 0 && len(s.Splits) == 0 &&
+		(len(p.SourceRegions) > 1 || p.SourceRegions[0].StoredBytes <= p.MaxFileSize)
+}
+
+// regionCount returns how many regions a table of so many bytes of cells gets.
+func (p *Plan) regionCount(cellBytes int64) int {
+	switch {
+	case p.keepsRegions():
+		return len(p.SourceRegions)
+	case len(p.Settings.Splits) > 0:
+		return len(p.Settings.Splits) + 1
+	case p.Settings.Regions > 0:
+		return p.Settings.Regions
+	}
+	// Half the maximum leaves room to grow before HBase splits.
+	size := cmp.Or(p.Settings.RegionSize, p.MaxFileSize/2, 1)
+	return int(max(cellBytes-1, 0)/size + 1)
+}
+
+// givenSplits returns the split keys if they do not depend on the data.
+func (p *Plan) givenSplits() (splits [][]byte, ok bool, err error) {
+	if p.keepsRegions() {
+		for _, r := range p.SourceRegions[1:] {
+			splits = append(splits, r.Start)
+		}
+		return splits, true, nil
+	}
+	for _, escaped := range p.Settings.Splits {
+		key, err := cell.Unescape(escaped)
+		if err != nil {
+			return nil, false, err
+		}
+		splits = append(splits, key)
+	}
+	return splits, len(splits) > 0, nil
+}
+
+// splits returns the keys at which the target's regions begin.
+func (j *Job) splits(ctx context.Context) ([][]byte, error) {
+	if splits, given, err := j.plan.givenSplits(); given || err != nil {
+		return splits, err
+	}
+	runs := j.journal.runs()
+	var cutter sorter.Cutter
+	defer cutter.Close()
+	if err := cutter.Open(ctx, j.worker.locate(runs)); err != nil {
+		return nil, err
+	}
+	if buckets := j.worker.key.Buckets(); len(buckets) > 1 {
+		splits, even, err := j.plan.cutBuckets(&cutter, buckets, weight(runs))
+		if err != nil || even || j.plan.Settings.Regions == 0 || j.plan.Settings.AlignBuckets {
+			return splits, err
+		}
+	}
+	return cutter.Cut(nil, nil, min(j.plan.regionCount(weight(runs)), MaxRegions))
+}
+
+// cutBuckets begins a region at each salt bucket, so that a scan of one bucket
+// stays out of the others' regions, and cuts each bucket evenly. It reports
+// whether that gives the number of regions asked for, within 5% of their mean.
+func (p *Plan) cutBuckets(cutter *sorter.Cutter, buckets [][]byte, total int64) (splits [][]byte, even bool, err error) {
+	asked := p.Settings.Regions
+	mean := float64(max(total, 1)) / float64(max(roundUp(asked, len(buckets)), 1))
+	even = true
+	for i, start := range buckets {
+		var stop []byte
+		if i+1 < len(buckets) {
+			stop = buckets[i+1]
+		}
+		weight, err := cutter.Weight(start, stop)
+		if err != nil {
+			return nil, false, err
+		}
+		count := p.regionCount(weight)
+		if asked > 0 {
+			count = max(int(float64(weight)/mean+0.5), 1)
+		}
+		within, err := cutter.Cut(start, stop, count)
+		if err != nil {
+			return nil, false, err
+		}
+		even = even && float64(weight)/float64(count) <= 1.05*mean
+		splits = append(append(splits, start), within...)
+	}
+	return splits[1:], even && len(splits) == asked, nil
+}
+
+func roundUp(n, multiple int) int { return (n + multiple - 1) / multiple * multiple }
