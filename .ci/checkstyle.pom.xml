@@ -1,5 +1,5 @@
 <?xml version="1.0" encoding="UTF-8"?>
-<!-- Runs Checkstyle on all Java in the repository. -->
+<!-- Runs Checkstyle on the Java of the tests and the benchmark. -->
 <project xmlns="http://maven.apache.org/POM/4.0.0">
   <modelVersion>4.0.0</modelVersion>
   <groupId>hshift</groupId>

@@ -21,7 +21,8 @@ find_jdk() {
 
 install_java() {
   if command -v micromamba >/dev/null; then
-    micromamba create --yes --quiet --prefix "$cache/java" --channel conda-forge openjdk=17 maven
+    rm -rf "$cache/java"
+    micromamba create --yes --prefix "$cache/java" --channel conda-forge openjdk=17 maven
   elif command -v apt-get >/dev/null; then
     local as_root=(env DEBIAN_FRONTEND=noninteractive)
     ((EUID == 0)) || as_root=(sudo "${as_root[@]}")
