@@ -87,7 +87,8 @@ func TestFilesAreThoseThatHBaseExports(t *testing.T) {
 			got = append(got, needed.ArchivePath())
 		}
 		check(t, fs.WalkDir(os.DirFS(filepath.Join(fixtures, name)), ArchiveDir, func(path string, e fs.DirEntry, err error) error {
-			if err == nil && !e.IsDir() {
+			// Of a v1 snapshot, ExportSnapshot also copies the references themselves.
+			if err == nil && !e.IsDir() && IsPlainName(e.Name()) {
 				want = append(want, path)
 			}
 			return err

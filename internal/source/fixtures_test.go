@@ -74,6 +74,11 @@ func samples(t *testing.T) string {
 
 func TestFixtures(t *testing.T) { compareAllWithHBase(t, fixtures) }
 
+// HBase wrote this table and its scan like the fixture "deletes", but with rows
+// that hold both family markers and puts with an empty qualifier. It overlooks
+// one marker there and heeds others, so no simpler rule than replay's passes.
+func TestOverlookedMarkers(t *testing.T) { compareAllWithHBase(t, "testdata") }
+
 func TestSamples(t *testing.T) { compareAllWithHBase(t, filepath.Join(samples(t), "hbase")) }
 
 func compareAllWithHBase(t *testing.T, dir string) {

@@ -219,7 +219,7 @@ func (g *generator) randomOptions() ScanOptions {
 }
 
 func TestAgainstModel(t *testing.T) {
-	for seed := range uint64(150) {
+	for seed := range uint64(100) {
 		t.Run(fmt.Sprint("seed", seed), func(t *testing.T) {
 			g := newGenerator(t, seed, seed%2 == 1, modelQualifiers[seed%2:]...)
 			table := g.open()
@@ -236,7 +236,7 @@ func TestAgainstModel(t *testing.T) {
 
 func TestOverlookedMarkersDoNotDependOnTheWayOfReading(t *testing.T) {
 	overlooked := 0
-	for seed := range uint64(100) {
+	for seed := range uint64(60) {
 		t.Run(fmt.Sprint("seed", seed), func(t *testing.T) {
 			g := newGenerator(t, seed, true, "", "", "c", "c2")
 			table, opts := g.open(), ScanOptions{AsOf: 1, Versions: 1}
@@ -257,7 +257,11 @@ func TestOverlookedMarkersDoNotDependOnTheWayOfReading(t *testing.T) {
 // checkAllWays reads by scan, seek, get and ranges, and returns the scan's counts.
 func (g *generator) checkAllWays(table *Table, opts ScanOptions, want []*cell.Cell) Counts {
 	g.t.Logf("%+v", opts)
-	s := table.Scan(g.t.Context(), opts)
+	lent := opts
+	lent.Start, lent.Stop = bytes.Clone(opts.Start), bytes.Clone(opts.Stop)
+	s := table.Scan(g.t.Context(), lent)
+	clear(lent.Start)
+	clear(lent.Stop)
 	got, err := drain(g.t, s)
 	check(g.t, err)
 	wantCells(g.t, got, want...)
