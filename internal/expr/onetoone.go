@@ -1,6 +1,9 @@
 package expr
 
-import "go/token"
+import (
+	"go/token"
+	"slices"
+)
 
 // A span is the bytes of the key from one position up to another.
 type span struct{ low, high linear }
@@ -9,24 +12,32 @@ type span struct{ low, high linear }
 // It collects the spans that the value determines, and looks for a chain of them
 // from the key's start to its end. Some link of such a chain grows with the key,
 // so the value determines the key's length too, and with it every position.
-func revealsKey(root *node) bool {
-	spans := revealed(root, nil)
-	for reached := []linear{{}}; len(reached) > 0; reached = reached[1:] {
-		known := reached[0] // the key is determined up to here
-		if known == keyLength {
-			return true
+func revealsKey(root *node) bool { return longestChain(revealed(root, nil)).end == keyLength }
+
+// A chain is spans that cover the key without a gap, from its start up to end.
+type chain struct {
+	links []span
+	end   linear
+}
+
+// longestChain returns a chain with few links that reaches the key's end, or else as far as any.
+func longestChain(spans []span) (longest chain) {
+	for reached := []chain{{}}; len(reached) > 0 && longest.end != keyLength; reached = reached[1:] {
+		known := reached[0]
+		if known.end == keyLength || longest.end.before(known.end) {
+			longest = known
 		}
 		var unused []span
 		for _, s := range spans {
-			if s.low.perKey == known.perKey && s.low.plus <= known.plus {
-				reached = append(reached, s.high)
+			if s.low.perKey == known.end.perKey && s.low.plus <= known.end.plus {
+				reached = append(reached, chain{append(slices.Clip(known.links), s), s.high})
 			} else {
 				unused = append(unused, s)
 			}
 		}
 		spans = unused
 	}
-	return false
+	return longest
 }
 
 // revealed appends the spans of the key that the value of n determines.

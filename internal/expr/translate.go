@@ -1,0 +1,239 @@
+package expr
+
+import (
+	"bytes"
+	"fmt"
+	"slices"
+
+	"github.com/hshift/hshift/cell"
+)
+
+// MaxScans is the most scans and gets that replace one scan. Past it, the whole table is read instead.
+const MaxScans = 4096
+
+// An Order says how the rows of a Translation come, compared with the order of their old keys.
+type Order string
+
+// The orders, from best to worst.
+const (
+	OrderKept  Order = "kept"  // the scans, one after another, give the old order
+	OrderMerge Order = "merge" // each scan is in the old order, so merging them restores it
+	OrderLost  Order = "lost"  // only sorting is sure to restore it
+)
+
+// A Translation says how to read, from the new table, the rows of a range of old keys.
+type Translation struct {
+	// Scans are ranges of new keys that do not overlap and miss none of the rows.
+	Scans []Range
+	// Exact says that they hold no other rows, given what the inverse assumes.
+	// Otherwise the reader must decode each key and test it.
+	Exact bool
+	Order Order
+	// FullScan is the reason why Scans is the whole table, or empty.
+	FullScan string
+}
+
+// Translate returns the scans that replace a scan of old keys.
+func (e *Expr) Translate(old Range) Translation {
+	t := translate(forRanges(e.root), old)
+	if t.Exact = old.IsAll() || len(t.Scans) == 0; t.Exact {
+		return t
+	}
+	// The scans are exact if translating them back leads to no other old keys.
+	if inverse, err := e.Inverse(); err == nil {
+		back := forRanges(inverse.Expr.root)
+		t.Exact = !slices.ContainsFunc(t.Scans, func(scan Range) bool {
+			again, _ := follow(back, scan, 1)
+			return slices.ContainsFunc(again.Scans, func(r Range) bool { return !old.covers(r) })
+		})
+	}
+	return t
+}
+
+// forRanges returns the parts of root, with toint64(key[2:]) read as toint64(key[2:10]).
+func forRanges(root *node) []*node {
+	return partsOf(rewrite(root, func(n *node) *node {
+		if n.op == opCall && n.function.lossless && n.typ == intType && n.args[0].typ == bytesType {
+			size, _ := lookup(n.function.opposite()).width(n)
+			return n.with(sliceOf(n.args[0], intLiteral(0), intLiteral(size.plus)))
+		}
+		return simplify(n)
+	}))
+}
+
+// translate is Translate without Exact.
+func translate(parts []*node, old Range) Translation {
+	if old.IsEmpty() {
+		return Translation{Order: OrderKept}
+	}
+	t, open := follow(parts, old, MaxScans)
+	if t.FullScan != "" {
+		if stepped, ok := stepThrough(parts, old, keyBytesNeeded(open)); ok {
+			t = stepped
+		}
+	}
+	if merged := disjoint(t.Scans); len(merged) < len(t.Scans) {
+		t.Scans, t.Order = merged, OrderLost
+	}
+	return t
+}
+
+// follow builds new keys from left to right for as long as the old range tells
+// how they go on, and branches at each part that has few values, such as a salt.
+// It also returns the first part that the range does not fix.
+func follow(parts []*node, old Range, limit int) (t Translation, open *node) {
+	p, heads := old.prefix(), [][]byte{nil}
+	scans := func(order Order, scan func(head []byte) Range) Translation {
+		if order == OrderKept && len(heads) > 1 {
+			order = OrderMerge
+		}
+		t := Translation{Order: order}
+		for _, head := range heads {
+			t.Scans = append(t.Scans, scan(head))
+		}
+		return t
+	}
+	for i, part := range parts {
+		v := p.value(part)
+		if !v.whole && open == nil {
+			open = part
+		}
+		if bounds, order, ok := boundsOf(parts[i:], old); ok && !v.whole {
+			if bounds.IsEmpty() {
+				return Translation{Order: OrderKept}, open
+			}
+			return scans(order, bounds.behind), open
+		}
+		values := p.choices(part, limit/len(heads))
+		if values == nil || len(heads[0])+len(values[0].text) > cell.MaxRowLength {
+			if t.Scans == nil {
+				t = Translation{Scans: []Range{{}}, Order: OrderLost, FullScan: fmt.Sprintf(
+					"the range does not fix %s, and trying all its values would take more than %d scans", part, MaxScans)}
+			}
+			return t, open
+		}
+		heads = extended(heads, values)
+		// Branches are worth their scans only if something narrows them down.
+		if v.whole && (part.readsKey() || len(t.Scans) == len(heads)) {
+			t = scans(OrderLost, PrefixRange)
+		}
+	}
+	return scans(OrderKept, RowRange), open
+}
+
+// extended returns each head followed by each value.
+func extended(heads [][]byte, values []*node) (longer [][]byte) {
+	for _, head := range heads {
+		for _, value := range values {
+			longer = append(longer, slices.Concat(head, value.text))
+		}
+	}
+	return longer
+}
+
+// boundsOf returns the range in which the concatenation of parts lies for the
+// old keys, and its order. It fails unless the first part tells something.
+func boundsOf(parts []*node, old Range) (bounds Range, order Order, ok bool) {
+	p, first := old.prefix(), parts[0]
+	v := p.value(first)
+	bounds, order = PrefixRange(v.text), OrderLost
+	if p.keepsOrder(parts) {
+		order = OrderKept
+	}
+	if v.isTail {
+		tail := old.tail(len(p.text) - len(v.text))
+		bounds.Start = tail.Start
+		if len(parts) == 1 { // more parts could carry a short key past the stop
+			bounds.Stop = tail.Stop
+		}
+	} else if within, ok := boundsOfSlice(first, old); ok {
+		bounds = within
+	}
+	return bounds, order, !bounds.IsAll() || order == OrderKept
+}
+
+// keepsOrder reports whether parts are the rest of the key, with at most constants put in at fixed places.
+func (p prefix) keepsOrder(parts []*node) bool {
+	last := len(parts) - 1
+	before := slices.DeleteFunc(slices.Clone(parts[:last]), (*node).isLiteral)
+	_, fixed := fixedWidth(concatOf(before...))
+	return fixed && p.value(concatOf(append(before, parts[last])...)).isTail
+}
+
+// boundsOfSlice is boundsOf for a slice of the key that begins within the
+// range's prefix, and for a reversed timestamp made of one.
+func boundsOfSlice(n *node, old Range) (Range, bool) {
+	reversed := n.calls("fromint64") && n.args[0].calls("reversetime") && n.args[0].args[0].calls("toint64")
+	if reversed {
+		n = n.args[0].args[0].args[0]
+	}
+	s, ok := fixedSpan(n)
+	if !ok || s.low.plus > int64(len(old.prefix().text)) {
+		return Range{}, false
+	}
+	least, greatest, ok := old.tail(int(s.low.plus)).heads(int(s.high.plus - s.low.plus))
+	if reversed {
+		ok = ok && least[0] < 0x80 // a negative time cannot be reversed
+		least, greatest = reversedTime(greatest), reversedTime(least)
+	}
+	if !ok {
+		return Range{Start: []byte{0}, Stop: []byte{0}}, true
+	}
+	return Range{bytes.TrimRight(least, "\x00"), PrefixRange(greatest).Stop}, true
+}
+
+// fixedSpan returns the part of the key that n is, if that is not empty and its bounds are constants.
+func fixedSpan(n *node) (span, bool) {
+	s, ok := keySpan(n)
+	return s, ok && s.low.perKey == 0 && s.high.perKey == 0 && s.low.plus >= 0 && s.low.plus < s.high.plus && s.high.plus <= cell.MaxRowLength
+}
+
+// reversedTime returns Long.MAX_VALUE less a stored time, or zero if that is negative.
+func reversedTime(stored []byte) []byte {
+	reversed := make([]byte, len(stored))
+	if stored[0] < 0x80 {
+		for i, c := range stored {
+			reversed[i] = ^c
+		}
+		reversed[0] &= 0x7F
+	}
+	return reversed
+}
+
+// keyBytesNeeded returns a length that a key must have for n not to fail.
+func keyBytesNeeded(n *node) (length int) {
+	if n == nil || n.calls("cond", "col") {
+		return 0
+	}
+	if s, ok := fixedSpan(n); ok {
+		return int(s.high.plus)
+	}
+	for _, arg := range n.args {
+		length = max(length, keyBytesNeeded(arg))
+	}
+	return length
+}
+
+// stepThrough translates a range piece by piece, one for each value of the
+// keys' first bytes. That suits a short run of a counter whose bits are reversed.
+func stepThrough(parts []*node, old Range, length int) (t Translation, ok bool) {
+	if length == 0 {
+		return t, false
+	}
+	t.Order = OrderKept
+	head, last, ok := old.heads(length)
+	for pieces := 1; ok; pieces++ {
+		keys := PrefixRange(head)
+		piece, _ := follow(parts, old.Intersect(keys), MaxScans)
+		t.Scans = append(t.Scans, piece.Scans...)
+		if piece.FullScan != "" || max(pieces, len(t.Scans)) > MaxScans {
+			return t, false
+		}
+		if t.Order == OrderKept || piece.Order == OrderLost {
+			t.Order = piece.Order
+		}
+		ok = !bytes.Equal(head, last)
+		head, _, _ = Range{Start: keys.Stop}.heads(length)
+	}
+	return t, true
+}
