@@ -1,7 +1,7 @@
 #!/usr/bin/env bash
 # Gives the test cluster what it needs: a JDK 17 at .cache/jdk and the jars of
-# pom.xml in .cache/jars. A JDK or Maven that is missing comes from conda-forge
-# if micromamba is there, and otherwise from Debian's packages.
+# pom.xml in .cache/jars. A JDK or Maven that is missing comes from Debian's
+# packages, or else from conda-forge.
 set -euo pipefail
 cd "$(dirname "$0")/../.."
 cache=$PWD/.cache
@@ -19,23 +19,27 @@ find_jdk() {
   return 1
 }
 
-install_java() {
-  if command -v micromamba >/dev/null; then
-    rm -rf "$cache/java"
-    micromamba create --yes --prefix "$cache/java" --channel conda-forge openjdk=17 maven
-  elif command -v apt-get >/dev/null; then
-    local as_root=(env DEBIAN_FRONTEND=noninteractive)
-    ((EUID == 0)) || as_root=(sudo "${as_root[@]}")
-    "${as_root[@]}" apt-get update -qq
+from_debian() {
+  local as_root=(env DEBIAN_FRONTEND=noninteractive)
+  ((EUID == 0)) || as_root=(sudo "${as_root[@]}")
+  command -v apt-get >/dev/null &&
+    "${as_root[@]}" apt-get update -qq &&
     "${as_root[@]}" apt-get install -qq --no-install-recommends openjdk-17-jdk-headless maven
-  else
-    echo "The tests need a JDK 17 and Maven. Install them, or micromamba, and run this again." >&2
-    exit 1
-  fi
+}
+
+from_conda_forge() {
+  command -v micromamba >/dev/null &&
+    rm -rf "$cache/java" &&
+    micromamba create --yes --prefix "$cache/java" --channel conda-forge openjdk=17 maven
 }
 
 if ! find_jdk >/dev/null || ! command -v mvn >/dev/null; then
-  install_java
+  echo "Installing a JDK 17 and Maven"
+  # Debian's JDK comes first because it trusts the system's certificates, as proxies need.
+  if ! from_debian && ! from_conda_forge; then
+    echo "The tests need a JDK 17 and Maven. Install them, or micromamba, and run this again." >&2
+    exit 1
+  fi
 fi
 jdk=$(find_jdk)
 ln -sfn "$jdk" "$cache/jdk"
