@@ -30,7 +30,7 @@ type scanSpec struct {
 }
 
 // open begins the request that opens a scanner on a region.
-func (s scanSpec) open(encodedName string) pb.Builder {
+func (s scanSpec) open(regionName string) pb.Builder {
 	var scan pb.Builder
 	for family, qualifiers := range groupColumns(s.columns) {
 		column := pb.Builder{}.String(1, family)
@@ -49,7 +49,7 @@ func (s scanSpec) open(encodedName string) pb.Builder {
 	}
 	scan = scan.Bytes(3, s.start).Bytes(4, s.stop).Int(7, int64(s.versions)).Bool(8, s.cached).
 		Int(10, batchBytes).Bool(15, s.reversed).Bool(22, s.isGet)
-	return pb.Builder{}.Bytes(1, specifier(encodedName)).Bytes(2, scan).Int(6, 0)
+	return pb.Builder{}.Bytes(1, specifier(regionName)).Bytes(2, scan).Int(6, 0)
 }
 
 // groupColumns returns the qualifiers of each family, and nil for a whole one.

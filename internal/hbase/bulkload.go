@@ -41,7 +41,7 @@ func (c *Client) CleanupBulkLoad(ctx context.Context, table snapshot.TableName, 
 func (c *Client) callFirstRegion(ctx context.Context, table snapshot.TableName, method string, body pb.Builder) (r reply, err error) {
 	err = c.retry(ctx, func() error {
 		return c.onRow(ctx, table, nil, func(region Region) error {
-			r, err = c.send(ctx, endpoint{region.Server, clientService}, request{method: method, body: body.Bytes(2, specifier(region.EncodedName()))})
+			r, err = c.send(ctx, endpoint{region.Server, clientService}, request{method: method, body: body.Bytes(2, specifier(region.name()))})
 			return err
 		})
 	})
@@ -56,7 +56,7 @@ func (c *Client) callFirstRegion(ctx context.Context, table snapshot.TableName, 
 // failure of the load itself alike: as not loaded, with no error. The token may
 // be empty; HBase 2 then acts as its own user and always moves the files.
 func (c *Client) BulkLoad(ctx context.Context, region Region, token string, files []BulkFile, keep bool) (loaded bool, err error) {
-	body := pb.Builder{}.Bytes(1, specifier(region.EncodedName()))
+	body := pb.Builder{}.Bytes(1, specifier(region.name()))
 	for _, f := range files {
 		body = body.Bytes(2, pb.Builder{}.String(1, f.Family).String(2, f.Path))
 	}

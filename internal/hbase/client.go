@@ -171,7 +171,7 @@ func (c *Client) RootDir(ctx context.Context) (string, error) {
 		return fault.Newf(errUnknown, "hbase:meta has no file")
 	})
 	if err == nil {
-		if root, _, ok := strings.Cut(files[0], "/data/hbase/meta/"+metaName); ok && qualify(root, "") != "" {
+		if root, _, ok := strings.Cut(files[0], "/data/hbase/meta/"); ok && qualify(root, "") != "" {
 			return qualify(root, ""), nil
 		}
 		err = fmt.Errorf("hbase:meta lies at %s", oneLine(files[0]))

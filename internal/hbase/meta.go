@@ -15,8 +15,8 @@ import (
 	"github.com/hshift/hshift/internal/snapshot"
 )
 
-// metaName is the encoded name of the one region of hbase:meta.
-const metaName = "1588230740"
+// metaName names the one region of hbase:meta.
+const metaName = "hbase:meta,,1"
 
 // A Region is a region and where it was last known to be.
 type Region struct {
@@ -31,8 +31,12 @@ func (r Region) Contains(row []byte) bool {
 
 func (r Region) endsAfter(row []byte) bool { return len(r.End) == 0 || bytes.Compare(row, r.End) < 0 }
 
-// specifier returns the RegionSpecifier for an encoded name.
-func specifier(encodedName string) []byte { return pb.Builder{}.Int(1, 2).String(2, encodedName) }
+func (r Region) name() string {
+	return fmt.Sprintf("%s,%s,%d.%s.", r.Table, r.Start, r.ID, r.EncodedName())
+}
+
+// specifier returns the RegionSpecifier for a full name.
+func specifier(regionName string) []byte { return pb.Builder{}.Int(1, 1).String(2, regionName) }
 
 // Regions reads a table's regions afresh from hbase:meta. They are in row order
 // and hold every row exactly once: it waits out a split or merge, and leaves out

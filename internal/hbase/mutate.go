@@ -105,7 +105,7 @@ func worse(a, b error) error {
 }
 
 func (c *Client) mutateRegion(ctx context.Context, region Region, mutations []mutation) (left []mutation, worst error) {
-	actions := pb.Builder{}.Bytes(1, specifier(region.EncodedName()))
+	actions := pb.Builder{}.Bytes(1, specifier(region.name()))
 	for i, m := range mutations {
 		actions = actions.Bytes(3, pb.Builder{}.Int(1, int64(i)).Bytes(2, m.message))
 	}

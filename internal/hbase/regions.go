@@ -46,7 +46,7 @@ func (c *Client) Flush(ctx context.Context, table snapshot.TableName) error {
 	group.SetLimit(regionsAtOnce)
 	for _, region := range regions {
 		group.Go(func() error {
-			_, err := c.callRegion(ctx, region, adminService, flushRequest(region.EncodedName()))
+			_, err := c.callRegion(ctx, region, adminService, flushRequest(region.name()))
 			if errors.Is(err, ErrRegionGone) { // closing it has flushed it
 				return nil
 			}
@@ -56,21 +56,21 @@ func (c *Client) Flush(ctx context.Context, table snapshot.TableName) error {
 	return failed(group.Wait(), "flush %s", table)
 }
 
-func flushRequest(encodedName string) request {
-	return request{method: "FlushRegion", body: pb.Builder{}.Bytes(1, specifier(encodedName))}
+func flushRequest(regionName string) request {
+	return request{method: "FlushRegion", body: pb.Builder{}.Bytes(1, specifier(regionName))}
 }
 
 // StoreFiles returns the URLs of the files that a region reads just now, of all
 // its families: ROOT/data/NAMESPACE/TABLE/REGION/FAMILY/NAME. It may fail with
 // ErrRegionGone.
 func (c *Client) StoreFiles(ctx context.Context, region Region) ([]string, error) {
-	r, err := c.callRegion(ctx, region, adminService, storeFilesRequest(region.EncodedName()))
+	r, err := c.callRegion(ctx, region, adminService, storeFilesRequest(region.name()))
 	files, err := decode(r, err, parseStoreFiles)
 	return files, failed(err, "list the files of region %s", region)
 }
 
-func storeFilesRequest(encodedName string) request {
-	return request{method: "GetStoreFile", body: pb.Builder{}.Bytes(1, specifier(encodedName))}
+func storeFilesRequest(regionName string) request {
+	return request{method: "GetStoreFile", body: pb.Builder{}.Bytes(1, specifier(regionName))}
 }
 
 func parseStoreFiles(m pb.Message) []string {

@@ -137,7 +137,7 @@ func (s *Scanner) fetch() error {
 		}
 		return client.onRow(s.ctx, s.table, s.spec.start, func(region Region) error {
 			s.region, s.remote = region, remoteScanner{client: client, to: endpoint{region.Server, clientService}}
-			return s.call(s.spec.open(region.EncodedName()))
+			return s.call(s.spec.open(region.name()))
 		})
 	})
 	if err == nil && !s.remote.isOpen {
