@@ -53,6 +53,7 @@ func randomExpr(r *rand.Rand, hole rune, depth int) string {
 			"reverse(B)", "bitreverse(B)", "hex(B)", "unhex(B)", "upper(B)", "lower(B)", "salt(B, 2)", "md5(B)[:1]", "sha1(B)[19:]",
 			`padleft(B, 3, "0")`, `padright(B, 4, "a")`, `field(B, "0", N)`, `rest(B, "0", 1)`, `replace(B, "a", B)`,
 			"itoa(N)", "fromuint8(N)", "fromint16(N)", "cond(N < N, B, B)", "cond(hasprefix(B, B), B, B)",
+			"fromint16(key[0] + N) + key[1:]", "fromint16(N - key[0]) + key[1:]", "fromint16(key[1] ^ key[0]) + key[2:]",
 		},
 		'N': {
 			"toint8(B)", "touint16(B)", "atoi(B)", "len(B)", "(B)[P]", "(N + N)", "(N - N)", "(N ^ N)", "(N * N)", "(N & N)",
