@@ -57,14 +57,18 @@ func discardCells(t testing.TB, opts WriterOptions, cells []cell.Cell) {
 	must(t, err)
 }
 
-func countCells(t testing.TB, r *Reader) {
+func countRange(r *Reader, start, stop string) (n int64, err error) {
 	s := r.NewScanner(0)
 	defer s.Close()
-	var n int64
-	for s.Next() {
+	for s.Seek([]byte(start), []byte(stop)); s.Next(); {
 		n++
 	}
-	must(t, s.Err())
+	return n, s.Err()
+}
+
+func countCells(t testing.TB, r *Reader) {
+	n, err := countRange(r, "", "")
+	must(t, err)
 	equal(t, "the number of cells", n, r.Info().Cells)
 }
 

@@ -191,12 +191,9 @@ func TestDisorder(t *testing.T) {
 		for _, change := range [][2]string{{"CCC", "ZZZ"}, {"EEE", "HHH"}, {"EEE", "BBB"}, {"GGG", "DDD"}, {"III", "BBB"}} {
 			r := open(t, replace(t, sound, 0, change[0], change[1]))
 			for _, cut := range rows {
-				s := r.NewScanner(0)
-				for s.Seek(nil, []byte(cut)); s.Next(); {
-				}
-				for s.Seek([]byte(cut), nil); s.Next(); {
-				}
-				expectError(t, s.Err(), fault.ErrCorrupt, "out of order")
+				_, below := countRange(r, "", cut)
+				_, above := countRange(r, cut, "")
+				expectError(t, errors.Join(below, above), fault.ErrCorrupt, "out of order")
 			}
 		}
 	}
@@ -212,7 +209,7 @@ func TestDisorderWithinRow(t *testing.T) {
 			cells := puts("row", "row")
 			change(&cells[1])
 			d := newDecoder(&Info{Encoding: encoding, First: &cells[0]})
-			must(t, d.start(encodeBlock(encoding, false, cells)))
+			must(t, d.begin(encodeBlock(encoding, false, cells)))
 			must(t, d.next())
 			equal(t, encoding.String()+": the error for a wrong "+name, d.next(), errOrder)
 		}

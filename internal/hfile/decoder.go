@@ -68,8 +68,8 @@ func (d *decoder) detach() {
 	d.cell.Row, d.cell.Qualifier = d.row, d.qualifier
 }
 
-// start turns to the payload of a data block.
-func (d *decoder) start(payload []byte) error {
+// begin turns to the payload of a data block.
+func (d *decoder) begin(payload []byte) error {
 	d.data, d.pos, d.key = payload, 0, d.key[:0]
 	d.dictionary.reset()
 	if d.encoding != EncodingNone {
@@ -81,9 +81,9 @@ func (d *decoder) start(payload []byte) error {
 	var err error
 	switch d.encoding {
 	case EncodingDiff:
-		err = d.startDiff()
+		err = d.beginDiff()
 	case EncodingRowIndexV1:
-		err = d.startRowIndex()
+		err = d.beginRowIndex()
 	}
 	if d.first = d.pos; err == nil && !d.more() {
 		return errors.New("it holds no cell")
@@ -91,9 +91,9 @@ func (d *decoder) start(payload []byte) error {
 	return err
 }
 
-// startRowIndex takes apart: id, cells, int32 rows, an int32 offset for each
+// beginRowIndex takes apart: id, cells, int32 rows, an int32 offset for each
 // row, int32 size of the cells.
-func (d *decoder) startRowIndex() error {
+func (d *decoder) beginRowIndex() error {
 	b := d.data
 	if len(b) < 2+4+4 || int64(be.Uint32(b[len(b)-4:])) > int64(len(b)-2-4-4) {
 		return errRowIndex

@@ -50,9 +50,9 @@ func (d *decoder) nextPrefix() error {
 	return d.readValue(p+rest, valueLength)
 }
 
-// startDiff reads the family, which a DIFF block holds once, and sees that the
+// beginDiff reads the family, which a DIFF block holds once, and sees that the
 // first cell refers to no other.
-func (d *decoder) startDiff() error {
+func (d *decoder) beginDiff() error {
 	b, family := d.data, d.pos+1
 	if family > len(b) || int(b[family-1]) >= len(b)-family {
 		return errCell

@@ -66,7 +66,7 @@ func TestVlong(t *testing.T) {
 func decodeBlock(info Info, payload []byte) (cells []cell.Cell, mvccs []int64, err error) {
 	info.First = &cell.Cell{Family: []byte("f")}
 	d := newDecoder(&info)
-	for err = d.start(payload); err == nil && d.more(); {
+	for err = d.begin(payload); err == nil && d.more(); {
 		if err = d.next(); err == nil {
 			cells, mvccs = append(cells, *d.cell.Clone()), append(mvccs, d.mvcc)
 		}

@@ -36,11 +36,8 @@ func FuzzFile(f *testing.F) {
 		_, rowErr := r.MayContainColumn([]byte("b"), []byte("q"))
 		_, markerErr := r.MayContainDeleteFamily([]byte("b"))
 		visit := func(IndexEntry) error { return nil }
-		s := r.NewScanner(100)
-		defer s.Close()
-		for s.Seek([]byte("b"), []byte("e")); s.Next(); {
-		}
-		for _, err := range []error{checkErr, rowErr, markerErr, r.WalkRoot(visit), r.WalkIndex(visit), s.Err()} {
+		_, scanErr := countRange(r, "b", "e")
+		for _, err := range []error{checkErr, rowErr, markerErr, r.WalkRoot(visit), r.WalkIndex(visit), scanErr} {
 			classified(err)
 		}
 	})

@@ -198,7 +198,7 @@ func (s *Scanner) enterBlock() (found bool, err error) {
 	if err := s.loadBlock(); err != nil {
 		return false, err
 	}
-	if err := s.decoder.start(s.payload); err != nil {
+	if err := s.begin(s.payload); err != nil {
 		return false, s.badData(err)
 	}
 	if err := s.decode(); err != nil {
