@@ -4,7 +4,7 @@
 GO_TEST = HSHIFT_TEST_STRICT=1 go test
 FUZZTIME ?= 30s
 
-.PHONY: build test test-all lint bench fixtures cluster fuzz setup-java setup-s3
+.PHONY: build test test-all lint bench fixtures cluster fuzz setup-java setup-s3 setup-legacy
 
 build:
 	CGO_ENABLED=0 go build -trimpath -o bin/ ./cmd/hshift
@@ -12,7 +12,7 @@ build:
 test: setup-java setup-s3
 	$(GO_TEST) -timeout 20m ./...
 
-test-all: setup-java setup-s3
+test-all: setup-java setup-s3 setup-legacy
 	HSHIFT_TEST_ALL=1 $(GO_TEST) -timeout 90m ./...
 
 lint: setup-java
@@ -38,6 +38,9 @@ fuzz:
 
 setup-java:
 	@bash test/cluster/setup.sh
+
+setup-legacy: setup-java
+	@bash test/cluster/legacy/setup.sh
 
 setup-s3:
 	@bash test/s3/install.sh

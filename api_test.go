@@ -101,11 +101,11 @@ const layers = `
 	internal/job
 	internal/verify internal/gen internal/export
 	internal/transform internal/target internal/record
-	internal/source internal/sorter
+	internal/source internal/sorter internal/hbase
 	internal/snapshot internal/hfile internal/expr
 	internal/storage/storagetest
 	internal/storage
-	cell internal/hadoopconf
+	cell internal/hadoopconf internal/pb
 	internal/fault`
 
 func TestImportsPointOneWay(t *testing.T) {

@@ -76,6 +76,30 @@ func (s Shell) Describe(table string) []string {
 	return lines(s.do("", "describe", table))
 }
 
+// Settings returns NAME=VALUE for each of a table's own settings, and
+// "coprocessor=CLASS PRIORITY {PROPERTIES}" for each coprocessor.
+func (s Shell) Settings(table string) []string {
+	s.t.Helper()
+	return lines(s.do("", "settings", table))
+}
+
+// Enabled says of each table whose name begins with prefix whether it is enabled.
+func (s Shell) Enabled(prefix string) map[string]bool {
+	s.t.Helper()
+	tables := map[string]bool{}
+	for _, state := range lines(s.do("", "states", prefix)) {
+		name, enabled, _ := strings.Cut(state, "\t")
+		tables[name] = enabled == "true"
+	}
+	return tables
+}
+
+// Move moves the region that holds row to the other region server.
+func (s Shell) Move(table, row string) {
+	s.t.Helper()
+	s.do("", "move", table, escape(row))
+}
+
 // Drop disables and deletes a table.
 func (s Shell) Drop(table string) {
 	s.t.Helper()

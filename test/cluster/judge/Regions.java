@@ -7,10 +7,13 @@ import java.util.concurrent.ExecutionException;
 import org.apache.hadoop.fs.FileStatus;
 import org.apache.hadoop.fs.FileSystem;
 import org.apache.hadoop.fs.Path;
+import org.apache.hadoop.hbase.HRegionLocation;
+import org.apache.hadoop.hbase.ServerName;
 import org.apache.hadoop.hbase.TableName;
 import org.apache.hadoop.hbase.client.Admin;
 import org.apache.hadoop.hbase.client.CompactionState;
 import org.apache.hadoop.hbase.client.RegionInfo;
+import org.apache.hadoop.hbase.client.RegionLocator;
 import org.apache.hadoop.hbase.client.TableDescriptor;
 import org.apache.hadoop.hbase.client.TableDescriptorBuilder;
 import org.apache.hadoop.hbase.io.hfile.CacheConfig;
@@ -60,6 +63,16 @@ final class Regions {
     byte[][] names = serving(admin, request.table()).subList(first, first + 2).stream()
         .map(RegionInfo::getEncodedNameAsBytes).toArray(byte[][]::new);
     admin.mergeRegionsAsync(names, false).get();
+  }
+
+  /** Moves the region that holds the row of the second argument to another server. */
+  void move(Request request) throws IOException {
+    try (RegionLocator locator = admin.getConnection().getRegionLocator(request.table())) {
+      HRegionLocation from = locator.getRegionLocation(Bytes.toBytesBinary(request.arg(1)), true);
+      ServerName to = admin.getRegionServers().stream()
+          .filter(server -> !server.equals(from.getServerName())).findAny().orElseThrow();
+      admin.move(from.getRegion().getEncodedNameAsBytes(), to);
+    }
   }
 
   /** Major-compacts, also a table that has compaction switched off. */

@@ -7,9 +7,11 @@ import java.util.List;
 import java.util.Locale;
 import java.util.function.BiConsumer;
 import org.apache.hadoop.hbase.NamespaceDescriptor;
+import org.apache.hadoop.hbase.TableName;
 import org.apache.hadoop.hbase.client.Admin;
 import org.apache.hadoop.hbase.client.ColumnFamilyDescriptor;
 import org.apache.hadoop.hbase.client.ColumnFamilyDescriptorBuilder;
+import org.apache.hadoop.hbase.client.TableDescriptor;
 import org.apache.hadoop.hbase.client.TableDescriptorBuilder;
 import org.apache.hadoop.hbase.util.Bytes;
 
@@ -73,6 +75,23 @@ final class Tables {
           "DATA_BLOCK_ENCODING=" + f.getDataBlockEncoding(),
           "BLOOMFILTER=" + f.getBloomFilterType(),
           "BLOCKSIZE=" + f.getBlocksize()));
+    }
+  }
+
+  /** Prints NAME=VALUE for each of the table's own settings and each coprocessor. */
+  void settings(Request request) throws IOException {
+    TableDescriptor table = admin.getDescriptor(request.table());
+    table.getValues().forEach((name, value) -> request.print(name + "=" + value));
+    table.getCoprocessorDescriptors().forEach(c -> request.print("coprocessor=" + c.getClassName()
+        + " " + c.getPriority() + " " + c.getProperties()));
+  }
+
+  /** Prints each table whose name begins with the first argument, and whether it is enabled. */
+  void states(Request request) throws IOException {
+    for (TableName table : admin.listTableNames()) {
+      if (table.getNameAsString().startsWith(request.arg(0))) {
+        request.print(table.getNameAsString(), String.valueOf(admin.isTableEnabled(table)));
+      }
     }
   }
 
