@@ -58,18 +58,18 @@ func (t *Table) mobPlaces(name mobName, owner string) ([]storage.Path, error) {
 	return t.places(snapshot.FileID{Table: table, Region: snapshot.MOBRegion(table).EncodedName(), Family: name.family, Name: name.file})
 }
 
-// mobOwners returns the MOB files that a region's files refer to, each with the
+// mobOwners returns the MOB files that a store file refers to, each with the
 // table that wrote it. Releases before 2.5 do not record them.
 func (t *Table) mobOwners(f *storeFile) map[mobName]string {
 	owners := map[mobName]string{}
-	// TABLE/FILE,FILE//TABLE/FILE, or in the first form of the entry FILE,FILE.
+	// TABLE/FILE,FILE//TABLE/FILE, at first FILE,FILE, or a zero byte for none.
 	for group := range strings.SplitSeq(f.mobRefs, "//") {
 		owner, files, ok := strings.Cut(group, "/")
 		if !ok {
 			owner, files = "", group
 		}
 		for file := range strings.SplitSeq(files, ",") {
-			if file != "" {
+			if snapshot.IsPlainName(file) {
 				owners[mobName{t.Schema.Families[f.family].Name, file}] = owner
 			}
 		}

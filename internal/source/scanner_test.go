@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"maps"
 	"slices"
 	"strings"
 	"sync/atomic"
@@ -269,6 +270,19 @@ func FuzzTags(f *testing.F) {
 			t.Errorf("%+v became %+v", before, after)
 		}
 	})
+}
+
+func TestMOBFileRefs(t *testing.T) {
+	table := &Table{Schema: &snapshot.Schema{Families: []snapshot.Family{family("f")}}}
+	for entry, want := range map[string]map[mobName]string{
+		"\x00":                {},
+		"a,b":                 {{"f", "a"}: "", {"f", "b"}: ""},
+		"t/a_1,b_1//ns:u/c_2": {{"f", "a_1"}: "t", {"f", "b_1"}: "t", {"f", "c_2"}: "ns:u"},
+	} {
+		if got := table.mobOwners(&storeFile{mobRefs: entry}); !maps.Equal(got, want) {
+			t.Errorf("%q: got %v, want %v", entry, got, want)
+		}
+	}
 }
 
 func TestMOB(t *testing.T) {

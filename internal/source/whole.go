@@ -25,7 +25,7 @@ func (t *Table) WholeFile(ctx context.Context, region int, family string) (*Whol
 	}
 	index := t.familyIndex(family)
 	files = slices.DeleteFunc(slices.Clone(files), func(f *storeFile) bool { return f.family != index })
-	if len(files) != 1 || files[0].isReference || files[0].info.NeverCopy || files[0].mobRefs != "" {
+	if len(files) != 1 || files[0].isReference || files[0].info.NeverCopy {
 		return nil, nil
 	}
 	if settings, err := t.settings(t.Schema.Families[index]); err != nil || settings.MOB {
