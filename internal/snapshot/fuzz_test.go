@@ -12,6 +12,7 @@ import (
 	"testing"
 
 	"github.com/hshift/hshift/internal/fault"
+	"github.com/hshift/hshift/internal/pb"
 )
 
 // fuzzParser seeds the fuzzer with files that HBase wrote. Whatever parses must
@@ -40,12 +41,12 @@ func fuzzParser[T any](f *testing.F, pattern string, parse func([]byte) (T, erro
 
 func FuzzDescription(f *testing.F) {
 	fuzzParser(f, "*/"+SnapshotsDir+"/*/"+InfoFile,
-		func(data []byte) (Description, error) { return decode(data, parseDescription) }, Description.Marshal)
+		func(data []byte) (Description, error) { return pb.Decode(data, parseDescription) }, Description.Marshal)
 }
 
 func FuzzManifest(f *testing.F) {
 	parse := func(data []byte) (*Snapshot, error) {
-		s, err := decode(data, new(Snapshot).parseManifest)
+		s, err := pb.Decode(data, new(Snapshot).parseManifest)
 		if err != nil {
 			return nil, err
 		}

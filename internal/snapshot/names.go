@@ -9,6 +9,7 @@ import (
 
 	"github.com/hshift/hshift/cell"
 	"github.com/hshift/hshift/internal/fault"
+	"github.com/hshift/hshift/internal/pb"
 )
 
 // DefaultNamespace holds the tables whose names state no namespace.
@@ -82,17 +83,17 @@ func CheckFamilyName(name string) error {
 	return nil
 }
 
-func parseTableName(m message) TableName {
-	name := TableName{m.string(1), m.string(2)}
+func parseTableName(m pb.Message) TableName {
+	name := TableName{m.String(1), m.String(2)}
 	if name.Namespace == "" {
 		name.Namespace = DefaultNamespace
 	}
 	if err := name.check(); err != nil {
-		m.check(fmt.Errorf("bad table name %q: %w", name, err))
+		m.Failf("bad table name %q: %w", name, err)
 	}
 	return name
 }
 
 func (n TableName) marshal() []byte {
-	return builder{}.string(1, n.Namespace).string(2, n.Qualifier)
+	return pb.Builder{}.String(1, n.Namespace).String(2, n.Qualifier)
 }

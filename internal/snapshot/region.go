@@ -6,11 +6,11 @@ import (
 	"crypto/md5"
 	"encoding/binary"
 	"encoding/hex"
-	"errors"
 	"fmt"
 	"slices"
 
 	"github.com/hshift/hshift/cell"
+	"github.com/hshift/hshift/internal/pb"
 )
 
 // A RegionInfo identifies a region, which holds the rows from Start up to but
@@ -112,62 +112,62 @@ func compareRegions(a, b Region) int {
 	return cmp.Or(bytes.Compare(a.Start, b.Start), cmp.Compare(a.ID, b.ID))
 }
 
-func parseRegionInfo(m message) RegionInfo {
-	m.require(1, "a region's id")
+func parseRegionInfo(m pb.Message) RegionInfo {
+	m.Require(1, "a region's id")
 	return RegionInfo{
-		ID:      m.int(1),
-		Table:   parseTableName(m.child(2)),
-		Start:   m.bytes(3),
-		End:     m.bytes(4),
-		Offline: m.int(5) != 0,
-		Split:   m.int(6) != 0,
-		Replica: int(int32(m.int(7))),
+		ID:      m.Int(1),
+		Table:   parseTableName(m.Child(2)),
+		Start:   m.Bytes(3),
+		End:     m.Bytes(4),
+		Offline: m.Bool(5),
+		Split:   m.Bool(6),
+		Replica: int(int32(m.Int(7))),
 	}
 }
 
 func (r RegionInfo) marshal() []byte {
-	return builder{}.int(1, r.ID).bytes(2, r.Table.marshal()).bytes(3, r.Start).bytes(4, r.End).
-		bool(5, r.Offline).bool(6, r.Split).int(7, int64(r.Replica))
+	return pb.Builder{}.Int(1, r.ID).Bytes(2, r.Table.marshal()).Bytes(3, r.Start).Bytes(4, r.End).
+		Bool(5, r.Offline).Bool(6, r.Split).Int(7, int64(r.Replica))
 }
 
-func parseRegion(m message) Region {
-	return Region{parseRegionInfo(m.child(2)), children(m, 3, parseStore)}
+func parseRegion(m pb.Message) Region {
+	return Region{parseRegionInfo(m.Child(2)), pb.Repeated(m, 3, parseStore)}
 }
 
 func (r Region) marshal() []byte {
-	b := builder{}.bytes(2, r.RegionInfo.marshal())
+	b := pb.Builder{}.Bytes(2, r.RegionInfo.marshal())
 	for _, store := range r.Stores {
-		files := builder{}.string(1, store.Family)
+		files := pb.Builder{}.String(1, store.Family)
 		for _, f := range store.Files {
-			files = files.bytes(2, f.marshal())
+			files = files.Bytes(2, f.marshal())
 		}
-		b = b.bytes(3, files)
+		b = b.Bytes(3, files)
 	}
 	return b
 }
 
-func parseStore(m message) Store {
-	store := Store{m.string(1), children(m, 2, parseStoreFile)}
-	m.check(CheckFamilyName(store.Family))
+func parseStore(m pb.Message) Store {
+	store := Store{m.String(1), pb.Repeated(m, 2, parseStoreFile)}
+	m.Check(CheckFamilyName(store.Family))
 	return store
 }
 
-func parseStoreFile(m message) StoreFile {
-	m.require(1, "a file's name")
-	f := StoreFile{Name: m.string(1), Size: m.int(3)}
-	if m.has(2) {
-		f.Reference = parseReference(m.child(2))
+func parseStoreFile(m pb.Message) StoreFile {
+	m.Require(1, "a file's name")
+	f := StoreFile{Name: m.String(1), Size: m.Int(3)}
+	if m.Has(2) {
+		f.Reference = parseReference(m.Child(2))
 	}
 	return f
 }
 
 func (f StoreFile) marshal() []byte {
-	b := builder{}.string(1, f.Name)
+	b := pb.Builder{}.String(1, f.Name)
 	if f.Reference != nil {
-		b = b.bytes(2, f.Reference.marshal())
+		b = b.Bytes(2, f.Reference.marshal())
 	}
 	if f.Size > 0 {
-		b = b.int(3, f.Size)
+		b = b.Int(3, f.Size)
 	}
 	return b
 }
@@ -176,12 +176,12 @@ func (f StoreFile) marshal() []byte {
 // the latest timestamp and the type that sorts first.
 const splitKeyTail = "\x00\x7F\xFF\xFF\xFF\xFF\xFF\xFF\xFF\xFF"
 
-func parseReference(m message) *Reference {
-	m.require(2, "a reference's half")
-	key, half := m.bytes(1), m.int(2)
+func parseReference(m pb.Message) *Reference {
+	m.Require(2, "a reference's half")
+	key, half := m.Bytes(1), m.Int(2)
 	rowLength := len(key) - 2 - len(splitKeyTail)
 	if rowLength < 0 || rowLength != int(binary.BigEndian.Uint16(key)) || half&^1 != 0 {
-		m.check(errors.New("a reference does not name a row and a half"))
+		m.Failf("a reference does not name a row and a half")
 		return nil
 	}
 	return &Reference{Row: key[2 : 2+rowLength], Top: half == 0}
@@ -189,5 +189,5 @@ func parseReference(m message) *Reference {
 
 func (r *Reference) marshal() []byte {
 	key := binary.BigEndian.AppendUint16(nil, uint16(len(r.Row)))
-	return builder{}.bytes(1, slices.Concat(key, r.Row, []byte(splitKeyTail))).bool(2, !r.Top)
+	return pb.Builder{}.Bytes(1, slices.Concat(key, r.Row, []byte(splitKeyTail))).Bool(2, !r.Top)
 }

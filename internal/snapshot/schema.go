@@ -9,6 +9,7 @@ import (
 
 	"google.golang.org/protobuf/encoding/protowire"
 
+	"github.com/hshift/hshift/internal/pb"
 	"github.com/hshift/hshift/internal/storage"
 )
 
@@ -68,11 +69,12 @@ func (s *Schema) Check() error {
 
 // Marshal returns HBase's TableSchema message. Equal schemas give equal bytes.
 func (s *Schema) Marshal() []byte {
-	b := builder{}.bytes(1, s.Name.marshal()).pairs(2, s.Attributes)
+	b := appendPairs(pb.Builder{}.Bytes(1, s.Name.marshal()), 2, s.Attributes)
 	for _, f := range slices.SortedFunc(slices.Values(s.Families), compareFamilies) {
-		b = b.bytes(3, builder{}.string(1, f.Name).pairs(2, f.Attributes).pairs(3, f.Configuration))
+		family := appendPairs(pb.Builder{}.String(1, f.Name), 2, f.Attributes)
+		b = b.Bytes(3, appendPairs(family, 3, f.Configuration))
 	}
-	return b.pairs(4, s.Configuration)
+	return appendPairs(b, 4, s.Configuration)
 }
 
 // MarshalFile returns the schema as HBase keeps it in a file: PBUF and the message.
@@ -82,7 +84,7 @@ func (s *Schema) MarshalFile() []byte {
 
 // UnmarshalSchema is the inverse of Marshal. None of the result's maps is nil.
 func UnmarshalSchema(data []byte) (*Schema, error) {
-	return decode(data, parseSchema)
+	return pb.Decode(data, parseSchema)
 }
 
 // ReadSchema reads a file that holds what MarshalFile returns.
@@ -90,36 +92,35 @@ func ReadSchema(ctx context.Context, p storage.Path) (*Schema, error) {
 	return readFile(ctx, p, func(data []byte) (*Schema, error) { return decodeMagic(data, parseSchema) })
 }
 
-func parseSchema(m message) *Schema {
-	s := &Schema{parseTableName(m.child(1)), m.pairs(2), m.pairs(4), children(m, 3, parseFamily)}
+func parseSchema(m pb.Message) *Schema {
+	s := &Schema{parseTableName(m.Child(1)), parsePairs(m, 2), parsePairs(m, 4), pb.Repeated(m, 3, parseFamily)}
 	slices.SortFunc(s.Families, compareFamilies)
 	for i := 1; i < len(s.Families); i++ {
 		if s.Families[i].Name == s.Families[i-1].Name {
-			m.check(fmt.Errorf("family %s is there twice", s.Families[i]))
+			m.Failf("family %s is there twice", s.Families[i])
 		}
 	}
 	return s
 }
 
-func parseFamily(m message) Family {
-	m.require(1, "a family's name")
-	return Family{m.string(1), m.pairs(2), m.pairs(3)}
+func parseFamily(m pb.Message) Family {
+	m.Require(1, "a family's name")
+	return Family{m.String(1), parsePairs(m, 2), parsePairs(m, 3)}
 }
 
 func compareFamilies(a, b Family) int { return strings.Compare(a.Name, b.Name) }
 
-func (m message) pairs(number protowire.Number) map[string]string {
+func parsePairs(m pb.Message, number protowire.Number) map[string]string {
 	pairs := map[string]string{}
-	for f := range m.repeated(number, protowire.BytesType) {
-		pair := message{f.bytes, m.err}
-		pairs[pair.string(1)] = pair.string(2)
+	for pair := range m.Children(number) {
+		pairs[pair.String(1)] = pair.String(2)
 	}
 	return pairs
 }
 
-func (b builder) pairs(number protowire.Number, pairs map[string]string) builder {
+func appendPairs(b pb.Builder, number protowire.Number, pairs map[string]string) pb.Builder {
 	for _, key := range slices.Sorted(maps.Keys(pairs)) {
-		b = b.bytes(number, builder{}.string(1, key).string(2, pairs[key]))
+		b = b.Bytes(number, pb.Builder{}.String(1, key).String(2, pairs[key]))
 	}
 	return b
 }

@@ -12,6 +12,7 @@ import (
 	"strings"
 
 	"github.com/hshift/hshift/internal/fault"
+	"github.com/hshift/hshift/internal/pb"
 	"github.com/hshift/hshift/internal/storage"
 )
 
@@ -35,18 +36,18 @@ type Description struct {
 // Marshal returns the content of InfoFile. A description that was read keeps
 // the fields that this package does not interpret, such as owner and ACLs.
 func (d Description) Marshal() []byte {
-	b := builder{}.string(1, d.Name).string(2, d.Table.String()).int(3, d.Created).int(5, int64(d.Version))
+	b := pb.Builder{}.String(1, d.Name).String(2, d.Table.String()).Int(3, d.Created).Int(5, int64(d.Version))
 	return append(b, d.other...)
 }
 
-func parseDescription(m message) Description {
-	m.require(1, "the snapshot's name")
-	table, err := ParseTableName(m.string(2))
-	m.check(err)
-	d := Description{Name: m.string(1), Table: table, Created: m.int(3), Version: int(int32(m.int(5)))}
-	for f := range m.fields() {
-		if f.number == 4 || f.number > 5 {
-			d.other = append(d.other, f.raw...)
+func parseDescription(m pb.Message) Description {
+	m.Require(1, "the snapshot's name")
+	table, err := ParseTableName(m.String(2))
+	m.Check(err)
+	d := Description{Name: m.String(1), Table: table, Created: m.Int(3), Version: int(int32(m.Int(5)))}
+	for f := range m.Fields() {
+		if f.Number == 4 || f.Number > 5 {
+			d.other = append(d.other, f.Raw...)
 		}
 	}
 	return d
@@ -74,7 +75,7 @@ func List(ctx context.Context, root storage.Path) ([]string, error) {
 
 // Read reads the snapshot in dir, which is ROOT/.hbase-snapshot/NAME.
 func Read(ctx context.Context, dir storage.Path) (*Snapshot, error) {
-	d, err := readFile(ctx, dir.Join(InfoFile), func(data []byte) (Description, error) { return decode(data, parseDescription) })
+	d, err := readFile(ctx, dir.Join(InfoFile), func(data []byte) (Description, error) { return pb.Decode(data, parseDescription) })
 	if err != nil {
 		return nil, err
 	}
@@ -131,7 +132,7 @@ func readV1Region(ctx context.Context, dir storage.Path, schema *Schema) (r Regi
 }
 
 func (s *Snapshot) readV2(ctx context.Context, dir storage.Path) error {
-	_, err := readFile(ctx, dir.Join(ManifestFile), func(data []byte) (*Snapshot, error) { return decode(data, s.parseManifest) })
+	_, err := readFile(ctx, dir.Join(ManifestFile), func(data []byte) (*Snapshot, error) { return pb.Decode(data, s.parseManifest) })
 	if !errors.Is(err, fs.ErrNotExist) {
 		return err
 	}
@@ -145,14 +146,14 @@ func (s *Snapshot) readV2(ctx context.Context, dir storage.Path) error {
 		return err
 	}
 	s.Regions, err = readAll(ctx, entries, func(ctx context.Context, e storage.Entry) (Region, error) {
-		return readFile(ctx, dir.Join(e.Name), func(data []byte) (Region, error) { return decode(data, parseRegion) })
+		return readFile(ctx, dir.Join(e.Name), func(data []byte) (Region, error) { return pb.Decode(data, parseRegion) })
 	})
 	return err
 }
 
-func (s *Snapshot) parseManifest(m message) *Snapshot {
-	m.require(1, "the table's schema")
-	s.Schema, s.Regions = parseSchema(m.child(1)), children(m, 2, parseRegion)
+func (s *Snapshot) parseManifest(m pb.Message) *Snapshot {
+	m.Require(1, "the table's schema")
+	s.Schema, s.Regions = parseSchema(m.Child(1)), pb.Repeated(m, 2, parseRegion)
 	return s
 }
 

@@ -13,6 +13,7 @@ import (
 	"testing"
 
 	"github.com/hshift/hshift/internal/fault"
+	"github.com/hshift/hshift/internal/pb"
 	"github.com/hshift/hshift/internal/storage"
 )
 
@@ -99,8 +100,8 @@ func TestFilesAreThoseThatHBaseExports(t *testing.T) {
 }
 
 func TestDescriptionKeepsWhatItDoesNotKnow(t *testing.T) {
-	data := builder{}.string(1, "s").string(2, "ns:t").int(3, 9).int(5, 2).int(4, 0).string(6, "owner").int(99, 1)
-	d, err := decode(data, parseDescription)
+	data := pb.Builder{}.String(1, "s").String(2, "ns:t").Int(3, 9).Int(5, 2).Int(4, 0).String(6, "owner").Int(99, 1)
+	d, err := pb.Decode(data, parseDescription)
 	check(t, err)
 	wantEqual(t, d.Marshal(), []byte(data))
 }

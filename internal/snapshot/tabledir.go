@@ -15,6 +15,7 @@ import (
 	"google.golang.org/protobuf/encoding/protowire"
 
 	"github.com/hshift/hshift/internal/fault"
+	"github.com/hshift/hshift/internal/pb"
 	"github.com/hshift/hshift/internal/storage"
 )
 
@@ -188,7 +189,7 @@ func unmarshalRegionInfo(data []byte) (RegionInfo, error) {
 	if !ok || n < 0 {
 		return RegionInfo{}, corrupt("it does not hold %s and a whole message", magic)
 	}
-	return decode(body, parseRegionInfo)
+	return pb.Decode(body, parseRegionInfo)
 }
 
 // readTableDescriptor returns the newest schema in dir that is whole. An older

@@ -7,14 +7,16 @@ import (
 	"testing"
 
 	"google.golang.org/protobuf/encoding/protowire"
+
+	"github.com/hshift/hshift/internal/pb"
 )
 
 func regionInfoBytes(r RegionInfo) []byte { return protowire.AppendBytes([]byte(magic), r.marshal()) }
 
 func listBytes(timestamp int64, names ...string) []byte {
-	body := builder{}.int(1, timestamp)
+	body := pb.Builder{}.Int(1, timestamp)
 	for _, name := range names {
-		body = body.bytes(2, builder{}.string(1, name).int(2, 1))
+		body = body.Bytes(2, pb.Builder{}.String(1, name).Int(2, 1))
 	}
 	data := append(binary.BigEndian.AppendUint32(nil, uint32(len(body))), body...)
 	return binary.BigEndian.AppendUint32(data, crc32.ChecksumIEEE(body))

@@ -12,6 +12,7 @@ import (
 	"strings"
 
 	"github.com/hshift/hshift/internal/fault"
+	"github.com/hshift/hshift/internal/pb"
 	"github.com/hshift/hshift/internal/storage"
 )
 
@@ -127,17 +128,17 @@ func unmarshalFileList(data []byte) (*fileList, error) {
 	if crc32.ChecksumIEEE(body) != binary.BigEndian.Uint32(data[4+len(body):]) {
 		return nil, corrupt("its checksum does not match")
 	}
-	return decode(body, func(m message) *fileList {
-		m.require(1, "the list's timestamp")
-		return &fileList{timestamp: m.int(1), files: children(m, 2, parseListedFile)}
+	return pb.Decode(body, func(m pb.Message) *fileList {
+		m.Require(1, "the list's timestamp")
+		return &fileList{timestamp: m.Int(1), files: pb.Repeated(m, 2, parseListedFile)}
 	})
 }
 
-func parseListedFile(m message) StoreFile {
-	m.require(1, "a file's name")
-	f := StoreFile{Name: m.string(1), Size: m.int(2)}
-	if m.has(3) {
-		f.Reference = parseReference(m.child(3))
+func parseListedFile(m pb.Message) StoreFile {
+	m.Require(1, "a file's name")
+	f := StoreFile{Name: m.String(1), Size: m.Int(2)}
+	if m.Has(3) {
+		f.Reference = parseReference(m.Child(3))
 	}
 	return f
 }

@@ -5,6 +5,7 @@ import (
 	"fmt"
 
 	"github.com/hshift/hshift/cell"
+	"github.com/hshift/hshift/internal/pb"
 )
 
 // Encode returns the contents of InfoFile and ManifestFile for a new snapshot;
@@ -24,9 +25,9 @@ func Encode(name string, created int64, schema *Schema, regions []Region) (info,
 }
 
 func marshalManifest(schema *Schema, regions []Region) []byte {
-	b := builder{}.bytes(1, schema.Marshal())
+	b := pb.Builder{}.Bytes(1, schema.Marshal())
 	for _, r := range regions {
-		b = b.bytes(2, r.marshal())
+		b = b.Bytes(2, r.marshal())
 	}
 	return b
 }
