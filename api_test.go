@@ -99,7 +99,7 @@ const layers = `
 	internal/cli
 	internal/engine
 	internal/job
-	internal/verify internal/gen internal/export
+	internal/analyze internal/verify internal/gen internal/export
 	internal/transform internal/target internal/record
 	internal/source internal/sorter internal/hbase
 	internal/snapshot internal/hfile internal/expr

@@ -22,6 +22,7 @@ const (
 type demoOptions struct {
 	rows int64
 	dir  string
+	page pageFile
 }
 
 func newDemoCommand() *cobra.Command {
@@ -30,15 +31,16 @@ func newDemoCommand() *cobra.Command {
 		Use:   "demo",
 		Short: "Cure a made-up hot table",
 		Long: `Make up a table whose key begins with a counter, so that one region holds nearly
-all of it. Then migrate it to a bit-reversed key, and show the regions before and
-after. It needs no cluster, and removes its files unless --dir is given.`,
-		Example: `  hshift demo
+all of it. Analyze it, migrate it to a bit-reversed key, and show the regions before
+and after. It needs no cluster, and removes its files unless --dir is given.`,
+		Example: `  hshift demo --html demo.html
   hshift demo --dir /tmp/demo --rows 5,000,000`,
 		Args: arguments(),
 		RunE: action(o.run),
 	}
 	countFlag(cmd, &o.rows, "rows", 1000, gen.MaxRows, "rows in the table")
 	cmd.Flags().StringVar(&o.dir, "dir", "", "keep both tables in the local `DIR`, as hot and cured")
+	o.page.addFlag(cmd)
 	return cmd
 }
 
@@ -62,11 +64,25 @@ func (o *demoOptions) run(ctx context.Context, s streams, _ []string) (err error
 		return err
 	}
 
+	fmt.Fprintf(s.err, "$ hshift analyze %s\n", hot)
+	analysis, err := new(analyzeOptions).analyze(ctx, s, hot)
+	if err != nil {
+		return err
+	}
+	analysis.Command = "" // it is run below
+	if !s.json {
+		printAnalysis(s.out, analysis)
+		fmt.Fprintln(s.out)
+	}
+
 	migrate := newMigrateOptions()
 	migrate.settings.Key, migrate.settings.Regions = demoKey, demoRegions
 	fmt.Fprintf(s.err, "$ hshift migrate %s %s --key '%s' --regions %d\n", hot, cured, demoKey, demoRegions)
 	result, err := migrate.migrate(ctx, s, hot, cured)
 	if err != nil {
+		return err
+	}
+	if err := o.page.write(s, page{Analysis: analysis, Job: &result}); err != nil {
 		return err
 	}
 	return s.print(result, func(w io.Writer) {

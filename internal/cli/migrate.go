@@ -25,6 +25,7 @@ type migrateOptions struct {
 	splitsFile string
 	blockSize  int64
 	dryRun     bool
+	page       pageFile
 }
 
 func newMigrateCommand() *cobra.Command {
@@ -72,6 +73,7 @@ unless you say otherwise. Sizes of regions count cells before compression.`, key
 
 	flags.BoolVar(&o.dryRun, "dry-run", false, "check and print the plan, and change nothing")
 	flags.BoolVar(&s.NoVerify, "no-verify", false, "do not read the new files back")
+	o.page.addFlag(cmd)
 	o.addRunFlags(cmd)
 	return cmd
 }
@@ -101,7 +103,7 @@ func (o *migrateOptions) run(ctx context.Context, s streams, args []string) erro
 	if err != nil {
 		return err
 	}
-	return s.print(result, func(w io.Writer) {
+	err = s.print(result, func(w io.Writer) {
 		if o.dryRun {
 			printPlan(w, result.Report)
 			fmt.Fprintln(w, "\nDry run: nothing was changed.")
@@ -110,6 +112,7 @@ func (o *migrateOptions) run(ctx context.Context, s streams, args []string) erro
 		printResult(w, result)
 		printNextStep(w, result.Report)
 	})
+	return errors.Join(err, o.writePage(ctx, s, args[0], result))
 }
 
 func (o *migrateOptions) migrate(ctx context.Context, s streams, source, dir string) (migrateResult, error) {

@@ -14,6 +14,10 @@ import (
 // commands lists the verbs in the order of the help page.
 func commands() []commandGroup {
 	return []commandGroup{
+		{"Choose a key:", []*cobra.Command{
+			newAnalyzeCommand(),
+			newSplitsCommand(),
+		}},
 		{"Reshape a table:", []*cobra.Command{
 			newMigrateCommand(),
 			newVerifyCommand(),
@@ -56,7 +60,7 @@ Results go to stdout, progress and notes to stderr. Bytes are typed and printed
 as in the HBase shell (\x00). The exit code is 0 when done, 1 on failure, 2 for
 wrong usage and 3 when the data differs.`,
 		Example: `  hshift demo
-  hshift describe /backup/orders
+  hshift analyze /backup/orders
   hshift migrate /backup/orders /out --key 'salt(key, 16) + key' --regions 16`,
 		Version:       version(),
 		SilenceErrors: true,

@@ -6,6 +6,7 @@ import (
 	"strconv"
 
 	"github.com/hshift/hshift/internal/fault"
+	"github.com/hshift/hshift/internal/hadoopconf"
 	"github.com/hshift/hshift/internal/hfile"
 	"github.com/hshift/hshift/internal/snapshot"
 	"github.com/hshift/hshift/internal/source"
@@ -41,7 +42,7 @@ func (p *Plan) decideSchema(o Options, survey *source.Survey) (err error) {
 		}
 		p.Tags = append(p.Tags, survey.Families[i].HasTags)
 	}
-	if p.MaxFileSize, err = maxFileSize(schema, o); err != nil {
+	if p.MaxFileSize, err = MaxFileSize(schema, o.Conf); err != nil {
 		return err
 	}
 	p.Schema = schema.Marshal()
@@ -117,8 +118,9 @@ func zstdForm(o Options, survey *source.Survey) (string, error) {
 		hfile.ZstdHadoop, confZstdCodec, hfile.ZstdHBase)
 }
 
-func maxFileSize(schema *snapshot.Schema, o Options) (int64, error) {
-	for _, text := range []string{schema.Attributes["MAX_FILESIZE"], schema.Configuration[confMaxFileSize], o.Conf.Get(confMaxFileSize)} {
+// MaxFileSize returns the size above which HBase splits a region of the table.
+func MaxFileSize(schema *snapshot.Schema, conf *hadoopconf.Conf) (int64, error) {
+	for _, text := range []string{schema.Attributes["MAX_FILESIZE"], schema.Configuration[confMaxFileSize], conf.Get(confMaxFileSize)} {
 		size, err := strconv.ParseInt(cmp.Or(text, "0"), 10, 64)
 		if err != nil {
 			return 0, fmt.Errorf("the table's maximum file size (MAX_FILESIZE or %s) is %q, which is no number of bytes", confMaxFileSize, text)

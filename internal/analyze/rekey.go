@@ -1,0 +1,122 @@
+package analyze
+
+import (
+	"bytes"
+	"context"
+	"fmt"
+	"slices"
+
+	"github.com/hshift/hshift/cell"
+	"github.com/hshift/hshift/internal/expr"
+	"github.com/hshift/hshift/internal/fault"
+	"github.com/hshift/hshift/internal/source"
+)
+
+// A misfit is a row that a key does not suit.
+type misfit struct {
+	row   []byte
+	cause error
+}
+
+func (m *misfit) Error() string { return fmt.Sprintf(`row "%s": %v`, cell.Escape(m.row), m.cause) }
+
+type change struct{ old, new []byte }
+
+// changes are in the order of the old keys.
+type changes []change
+
+// newKeys returns the new key of each row of the sample. A drawn block can hold
+// rows that have since been deleted, and those need not suit the key.
+func (s *sample) newKeys(ctx context.Context, key *expr.Expr) (changes, error) {
+	rows := slices.Concat(s.writes, s.newest)
+	slices.SortFunc(rows, compareRows)
+	columns, err := newColumnReader(ctx, s.table, key.Columns())
+	if err != nil {
+		return nil, err
+	}
+	defer columns.close()
+	var result changes
+	evaluator := key.NewEvaluator()
+	for _, w := range mergeRows(rows) {
+		values, err := columns.read(w.row)
+		if err != nil {
+			return nil, err
+		}
+		row, cause := evaluator.Eval(w.row, values)
+		if cause == nil {
+			result = append(result, change{w.row, bytes.Clone(row)})
+		} else if visible, err := isVisible(ctx, s.table, w.row); err != nil {
+			return nil, err
+		} else if visible {
+			return nil, &misfit{w.row, cause}
+		}
+	}
+	return result, nil
+}
+
+func isVisible(ctx context.Context, table *source.Table, row []byte) (bool, error) {
+	cells := table.Get(ctx, row, source.ScanOptions{})
+	defer cells.Close()
+	return cells.Next(), cells.Err()
+}
+
+// apply returns the writes under their new keys.
+func (c changes) apply(writes []write) []write {
+	result := make([]write, 0, len(writes))
+	next := 0
+	for _, w := range writes {
+		// Most writes follow the one before.
+		if next == len(c) || !bytes.Equal(c[next].old, w.row) {
+			var found bool
+			if next, found = slices.BinarySearchFunc(c, w.row, func(c change, row []byte) int { return bytes.Compare(c.old, row) }); !found {
+				continue
+			}
+		}
+		w.row, next = c[next].new, next+1
+		result = append(result, w)
+	}
+	return result
+}
+
+// A columnReader fetches the columns that a key needs, for rows in rising order.
+type columnReader struct {
+	columns []expr.Column
+	cells   *source.Scanner // nil if there are no columns
+}
+
+func newColumnReader(ctx context.Context, table *source.Table, columns []expr.Column) (*columnReader, error) {
+	r := &columnReader{columns: columns}
+	options := source.ScanOptions{Versions: 1}
+	for _, c := range columns {
+		if table.Schema.Family(string(c.Family)) == nil {
+			return nil, fault.Newf(fault.ErrUsage, "the key reads family %s, which table %s does not have", cell.Escape(c.Family), table.Schema.Name)
+		}
+		options.Columns = append(options.Columns, string(c.Family)+":"+string(c.Qualifier))
+	}
+	if len(columns) > 0 {
+		r.cells = table.Scan(ctx, options)
+	}
+	return r, nil
+}
+
+func (r *columnReader) read(row []byte) ([][]byte, error) {
+	if r.cells == nil {
+		return nil, nil
+	}
+	values := make([][]byte, len(r.columns))
+	for more := r.cells.Seek(row); more && bytes.Equal(r.cells.Cell().Row, row); more = r.cells.Next() {
+		current := r.cells.Cell()
+		for i, c := range r.columns {
+			if bytes.Equal(c.Family, current.Family) && bytes.Equal(c.Qualifier, current.Qualifier) {
+				values[i] = append([]byte{}, current.Value...)
+			}
+		}
+	}
+	return values, r.cells.Err()
+}
+
+func (r *columnReader) close() {
+	if r.cells != nil {
+		r.cells.Close()
+	}
+}

@@ -1,0 +1,116 @@
+package analyze
+
+import (
+	"context"
+	"errors"
+	"runtime"
+	"sync/atomic"
+	"time"
+
+	"github.com/hshift/hshift/internal/expr"
+	"github.com/hshift/hshift/internal/fault"
+	"github.com/hshift/hshift/internal/source"
+	"github.com/hshift/hshift/internal/transform"
+)
+
+const (
+	// stretchesPerRegion is how finely the indexes are asked to divide a region.
+	stretchesPerRegion = 64
+	// leastDraws and leastWrites are what a region needs of a sample for its size to be near the mean.
+	leastDraws  = 8
+	leastWrites = 100
+)
+
+// A Cut is a set of split keys.
+type Cut struct {
+	Keys [][]byte
+	// Asked is the number of regions wanted, which few rows cannot always give.
+	Asked int
+	// Rough says that the sample is too small for so many regions.
+	Rough bool
+}
+
+// Splits cuts a table into regions of equal bytes of cells under a key. Of the
+// options it ignores Try.
+func Splits(ctx context.Context, table *source.Table, key *expr.Expr, o Options) (*Cut, error) {
+	survey, err := table.Survey(ctx)
+	if err != nil {
+		return nil, err
+	}
+	result := &Cut{Asked: o.regionCount(survey)}
+	if key.IsIdentity() && !o.Exact && survey.Total.CellBytes > smallTable {
+		stretches, err := (&sample{table: table, survey: survey}).stretches(ctx, result.Asked*stretchesPerRegion)
+		result.Keys, result.Rough = cut(stretches, result.Asked), len(stretches) < result.Asked*leastDraws
+		return result, err
+	}
+	s, err := takeSample(ctx, table, o.Exact)
+	if err != nil {
+		return nil, err
+	}
+	r, err := s.rekey(ctx, key)
+	if misfit := (*misfit)(nil); errors.As(err, &misfit) {
+		return nil, fault.Newf(fault.ErrKey, "the key does not suit %w", err)
+	} else if err != nil {
+		return nil, err
+	} else if r.collision != "" {
+		return nil, fault.Newf(fault.ErrKey, "%s; keep the old key in the new one", r.collision)
+	}
+	rows := mergeRows(r.writes)
+	if s.exact && !s.whole {
+		if err := s.reweigh(ctx, key, rows); err != nil {
+			return nil, err
+		}
+	}
+	result.Rough = !s.whole && (len(rows) < result.Asked*leastWrites || !s.exact && len(s.probes) < result.Asked*leastDraws && r.keepsNeighbours())
+	if len(key.Buckets()) > 0 {
+		result.Keys = cutAtBuckets(rows, result.Asked)
+	} else {
+		result.Keys = cut(rows, result.Asked)
+	}
+	return result, nil
+}
+
+// stretches divides the table into about n, by its indexes alone.
+func (s *sample) stretches(ctx context.Context, n int) (stretches []write, err error) {
+	ranges, err := s.ranges(ctx, n)
+	for _, r := range ranges {
+		if size := s.survey.Regions[r.Region]; r.StoredBytes > 0 {
+			stretches = append(stretches, write{row: r.Start, bytes: float64(r.StoredBytes) / float64(size.StoredBytes) * float64(size.CellBytes)})
+		}
+	}
+	return stretches, err
+}
+
+// keepsNeighbours reports whether rows of one block mostly stay side by side, so
+// that they say no more than one of them would.
+func (r *rekeyed) keepsNeighbours() bool { return countDraws(r.writes) < len(r.writes)/2 }
+
+// reweigh reads the table again, to give each of the sorted rows the true bytes
+// from it up to the next. A cut between them is then off by one such step at most.
+func (s *sample) reweigh(ctx context.Context, key *expr.Expr, rows []write) error {
+	ranges, err := s.ranges(ctx, 256)
+	if err != nil || len(rows) == 0 {
+		return err
+	}
+	var grid layout
+	for _, w := range rows[1:] {
+		grid = append(grid, w.row)
+	}
+	sums, now := make([]atomic.Int64, len(rows)), time.Now().UnixMilli()
+	err = inParallel(ctx, len(ranges), runtime.GOMAXPROCS(0), func(ctx context.Context, i int) error {
+		cells := transform.Rekey(ctx, s.table, scanOptions(ranges[i], now), key)
+		defer cells.Close()
+		var step int
+		for cells.Next() {
+			if cells.NewRow() {
+				step = grid.find(cells.Cell().Row)
+			}
+			sums[step].Add(int64(cellBytes(cells.Cell())))
+		}
+		return cells.Err()
+	})
+	for i := range rows {
+		rows[i].bytes = float64(sums[i].Load())
+	}
+	return err
+}

@@ -1,0 +1,187 @@
+package analyze
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+
+	"github.com/hshift/hshift/cell"
+	"github.com/hshift/hshift/internal/transform"
+)
+
+const (
+	// SkewedRatio is the multiple of its due from which a region is overloaded. HBase's
+	// own splitting leaves sizes below it, and two regions can reach it.
+	SkewedRatio = 1.75
+	// provenRatio is what the margin's lower end must reach for chance to be ruled out.
+	provenRatio = 1.25
+	// giantBytes is the least of a giant row, or every row of a tiny table would be one.
+	giantBytes = 256 << 10
+	// leastRows is the rows to a region below which sizes mean nothing.
+	leastRows = 4
+)
+
+// IsHot reports whether the writes are skewed beyond chance. A nil Balance is not.
+func (b *Balance) IsHot() bool { return b != nil && b.Ratio >= SkewedRatio && b.Low >= provenRatio }
+
+// isClear reports whether the whole margin lies on one side of the threshold.
+func (b *Balance) isClear() bool { return b.Low >= SkewedRatio || b.High < SkewedRatio }
+
+func (o *Outcome) isSkewed() bool { return o.StoredRatio >= SkewedRatio || o.Newest.IsHot() }
+
+func (o *Outcome) worst() float64 {
+	if o.Newest == nil {
+		return o.StoredRatio
+	}
+	return max(o.StoredRatio, o.Newest.Ratio)
+}
+
+func (r *Report) say(format string, args ...any) {
+	r.Evidence = append(r.Evidence, fmt.Sprintf(format, args...))
+}
+
+// judge gives the verdict, with its evidence and the key to take.
+func (a *analysis) judge(r *Report) {
+	r.Verdict, r.Confidence = Healthy, High
+	if r.Rows < leastRows*int64(len(r.Regions)) && !r.hasGiantRow() && r.StoredBytes < smallTable {
+		r.say("With %d rows, the table is too small to be skewed.", r.Rows)
+		if r.Rows == 0 {
+			r.Evidence = []string{"The table is empty."}
+		}
+		return
+	}
+	r.describeSkew(a.MaxFileSize)
+	same := &r.Candidates[0]
+	// Boundaries that suit the key, as a salt's do, can be better than even ones.
+	suited := len(r.Regions) > 1 && !r.Today.isSkewed()
+	switch {
+	case r.hasGiantRow():
+		r.Verdict = GiantRow
+		r.say(`The row "%s" alone holds %s of the bytes, and no key or boundary divides a row.`,
+			r.WidestRows[0].Row, Percent(float64(r.WidestRows[0].StoredBytes)/float64(r.StoredBytes)))
+		r.say("The application must spread it over several rows, say by moving part of the qualifier into the key.")
+		return
+	case same.Newest.IsHot() && !suited:
+		a.chooseKey(r)
+	case r.Today.isSkewed() || r.largestRegion() > a.MaxFileSize:
+		r.Verdict, same.Recommended = Resplit, true
+		r.say("The key is fine: on %d regions of equal size, the largest would hold %s times the mean%s.",
+			r.NewRegions, Times(same.StoredRatio), alsoNewest(same.Newest))
+	}
+	if r.Newest.Note != "" {
+		r.say("%s", r.Newest.Note)
+	}
+	if r.Newest.Basis == Unknown && r.Shape.Kind == Counter {
+		r.say("The key may hold a counter. If new rows get ever higher keys, they all go to one region, and it needs a new key.")
+	}
+	switch deciding := map[bool]*Balance{true: r.Today.Newest, false: same.Newest}[suited]; {
+	case r.Newest.Basis != ByTimestamp:
+		r.Confidence = Low
+	case !deciding.isClear():
+		r.Confidence = Medium
+	}
+}
+
+func (r *Report) hasGiantRow() bool {
+	return len(r.WidestRows) > 0 && r.WidestRows[0].CellBytes >= giantBytes &&
+		ratio(float64(r.WidestRows[0].StoredBytes), float64(r.StoredBytes), r.NewRegions) >= SkewedRatio
+}
+
+func (r *Report) largestRegion() int64 {
+	return slices.MaxFunc(r.Regions, func(a, b Region) int { return cmp.Compare(a.StoredBytes, b.StoredBytes) }).StoredBytes
+}
+
+// describeSkew states what is so today.
+func (r *Report) describeSkew(maxFileSize int64) {
+	switch {
+	case len(r.Regions) == 1:
+		r.say("The table is one region, so one server does all its work.")
+	case r.Today.StoredRatio >= SkewedRatio:
+		r.say("The largest region holds %s of the bytes, %s times the mean.", Percent(r.Today.StoredRatio/float64(len(r.Regions))), Times(r.Today.StoredRatio))
+	default:
+		r.say("Sizes are even: the largest region holds %s times the mean.", Times(r.Today.StoredRatio))
+	}
+	if r.largestRegion() > maxFileSize {
+		r.say("The largest region is above the table's maximum file size.")
+	}
+	switch newest := r.Today.Newest; {
+	case newest == nil || len(r.Regions) == 1:
+	case newest.IsHot():
+		r.say("Of the newest writes, %s.", newest.describe(len(r.Regions)))
+	default:
+		r.say("No region is seen to take much more than its part of the newest writes.")
+	}
+}
+
+// chooseKey recommends the first candidate that is even and, if there is a choice, cannot collide.
+func (a *analysis) chooseKey(r *Report) {
+	r.Verdict = Rekey
+	r.say("New boundaries cannot cure that. On %d regions of equal size, %s.", r.NewRegions, r.Candidates[0].Newest.describe(r.NewRegions))
+	switch {
+	case r.Shape.Kind == Counter || r.Shape.Kind == Timestamp:
+		r.say("The cause is %s.", r.Shape.Description)
+	case len(r.Prefixes) > 0 && r.Prefixes[0].NewestShare >= heavyBytes:
+		r.say(`Keys that begin with "%s" take %s of the newest writes.`, r.Prefixes[0].Prefix, Percent(r.Prefixes[0].NewestShare))
+	}
+	var best *Candidate
+	for i := range r.Candidates {
+		if c := &r.Candidates[i]; c.Effect == Even && (best == nil || c.rank() < best.rank()) {
+			best = c
+		}
+	}
+	if best == nil {
+		hottest := slices.MaxFunc(mergeRows(slices.SortedFunc(slices.Values(a.newest), compareRows)), compareBytes)
+		r.Verdict = GiantRow
+		r.say(`No key spreads them, since they go to few rows: "%s" alone takes %s.`, cell.Escape(hottest.row), Percent(hottest.bytes/totalBytes(a.newest)))
+		return
+	}
+	best.Recommended = true
+	r.say("With the key %s, the largest region would hold %s times the mean%s.", best.Key, Times(best.StoredRatio), alsoNewest(best.Newest))
+	if transform.IsPhoenix(a.table.Schema) {
+		r.say("Apache Phoenix manages the table and knows its key, so migrate demands --allow-phoenix.")
+	}
+}
+
+// rank is lower for a key that is clearly even, and that is safe or the user's own.
+func (c *Candidate) rank() (rank int) {
+	if c.worst() >= provenRatio && c.Newest.Low > 1 {
+		rank += 2
+	}
+	if !c.OneToOne && c.Name != usersKey {
+		rank++
+	}
+	return rank
+}
+
+func (b *Balance) describe(regions int) string {
+	if n := int(b.Width*float64(regions) + 0.5); n > 1 {
+		return fmt.Sprintf("%s go to %d neighbouring regions of %d, %s times their part", Percent(b.Share), n, regions, Times(b.Ratio))
+	}
+	return fmt.Sprintf("%s go to one region of %d, %s times its part", Percent(b.Share), regions, Times(b.Ratio))
+}
+
+func alsoNewest(b *Balance) string {
+	if b == nil {
+		return ""
+	}
+	return ", and the busiest take " + Times(b.Ratio) + " times its part of the newest writes"
+}
+
+// Percent writes a share as 0.4% or 37%.
+func Percent(share float64) string {
+	if share > 0 && share < 0.0095 {
+		return fmt.Sprintf("%.1f%%", 100*share)
+	}
+	return fmt.Sprintf("%.0f%%", 100*share)
+}
+
+// Times writes a ratio as 1.02, 7.9 or 250.
+func Times(ratio float64) string {
+	switch {
+	case ratio < 1.995:
+		return fmt.Sprintf("%.2f", ratio)
+	case ratio < 19.95:
+		return fmt.Sprintf("%.1f", ratio)
+	}
+	return fmt.Sprintf("%.0f", ratio)
+}
