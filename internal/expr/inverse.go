@@ -34,11 +34,11 @@ func invert(root *node, mayAssume bool) (*Inverse, error) {
 	template := s.solve(fact{n: root, value: newKey})
 	s.joinAllFields()
 	key, ok := s.joinSpans()
-	if !ok {
+	if !ok && !s.tooLong {
 		return nil, errors.New(s.explain())
 	}
 	written, err := Compile(key.value.String())
-	if err != nil {
+	if !ok || err != nil {
 		return nil, errors.New("the inverse cannot be written within the limits of an expression")
 	}
 	again := rewrite(template, func(n *node) *node {

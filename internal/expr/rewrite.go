@@ -123,6 +123,18 @@ func (f *function) opposite() string {
 	return f.name
 }
 
+// storedSize returns the bytes of the integer that f reads or writes, if it is toint32, fromint32 or one of their kin.
+func (f *function) storedSize() (int64, bool) {
+	if strings.HasPrefix(f.name, "to") {
+		f = lookup(f.opposite())
+	}
+	if !strings.HasPrefix(f.name, "from") {
+		return 0, false
+	}
+	size, ok := f.width(nil)
+	return size.plus, ok
+}
+
 // simplify shortens a node whose arguments are short already.
 func simplify(n *node) *node {
 	switch n.op {
@@ -222,13 +234,10 @@ func concatOf(values ...*node) *node {
 			parts = append(parts, next)
 		}
 	}
-	switch len(parts) {
-	case 0:
+	if len(parts) == 0 {
 		return textLiteral(nil)
-	case 1:
-		return parts[0]
 	}
-	return &node{op: opConcat, typ: bytesType, args: parts}
+	return run(parts)
 }
 
 // merged returns a + b as one part, or nil.

@@ -25,6 +25,7 @@ func (f fact) then(n, value *node, assumes ...string) fact {
 // formula for each. It also knows separators and padding, and may make assumptions.
 type solver struct {
 	mayAssume bool
+	tooLong   bool    // some formula outgrew an expression
 	spans     []fact  // about parts of the key
 	fields    []fact  // about calls of field and rest
 	deadEnds  []*node // what reads the key and cannot be undone
@@ -53,6 +54,7 @@ func (s *solver) solve(f fact) *node {
 // descend solves for the arguments of f.n. It returns nil if they do not follow from its value.
 func (s *solver) descend(f fact) *node {
 	if len(f.value.String()) > maxLength { // formulas can double at each step
+		s.tooLong = true
 		return nil
 	}
 	if f.n.op == opConcat {
@@ -154,9 +156,6 @@ func undoPadding(f fact) fact {
 
 // split solves for the parts of a concatenation, by cutting it in two.
 func (s *solver) split(f fact) *node {
-	if short := concatOf(f.n.args...); short.op != opConcat || len(short.args) < len(f.n.args) {
-		return s.solve(f.then(short, f.value))
-	}
 	pieces := cutByWidth(f)
 	if pieces == nil {
 		pieces = cutAtSeparator(f, s.mayAssume)
@@ -171,14 +170,24 @@ func (s *solver) split(f fact) *node {
 	return template
 }
 
+// run returns some parts of a concatenation as they are, so that they refuse the same keys.
+func run(parts []*node) *node {
+	if len(parts) == 1 {
+		return parts[0]
+	}
+	return &node{op: opConcat, typ: bytesType, args: parts}
+}
+
+func isSeparator(n *node) bool { return n.isLiteral() && len(n.text) > 0 }
+
 // cutByWidth cuts off the first or the last part, if its width can be known.
 func cutByWidth(f fact) []fact {
 	parts, length := f.n.args, callOf("len", f.value)
 	last := len(parts) - 1
 	cut := func(i int, at *node) []fact {
 		return []fact{
-			f.then(concatOf(parts[:i]...), sliceOf(f.value, intLiteral(0), at)),
-			f.then(concatOf(parts[i:]...), sliceOf(f.value, at)),
+			f.then(run(parts[:i]), sliceOf(f.value, intLiteral(0), at)),
+			f.then(run(parts[i:]), sliceOf(f.value, at)),
 		}
 	}
 	if size, ok := fixedWidth(parts[0]); ok {
@@ -202,17 +211,17 @@ func cutAtSeparator(f fact, mayAssume bool) []fact {
 	last := len(parts) - 1
 	around := func(i int, before, after *node, assumes ...string) []fact {
 		return []fact{
-			f.then(concatOf(parts[:i]...), before, assumes...),
+			f.then(run(parts[:i]), before, assumes...),
 			{n: parts[i], value: parts[i]},
-			f.then(concatOf(parts[i+1:]...), after, assumes...),
+			f.then(run(parts[i+1:]), after, assumes...),
 		}
 	}
-	first := slices.IndexFunc(parts, (*node).isLiteral)
+	first := slices.IndexFunc(parts, isSeparator)
 	if first < 0 {
 		return nil
 	}
-	doubts := lacks(concatOf(parts[:first]...), parts[first])
-	if separator := parts[last-1]; doubts != nil && separator.isLiteral() {
+	doubts := lacks(run(parts[:first]), parts[first])
+	if separator := parts[last-1]; doubts != nil && isSeparator(separator) {
 		if end := separator.text[len(separator.text)-1:]; !mayHold(parts[last], end[0]) {
 			after := callOf("field", f.value, textLiteral(end), intLiteral(-1))
 			upToAfter := operation(callOf("len", f.value), token.SUB, callOf("len", after))

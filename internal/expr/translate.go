@@ -3,6 +3,7 @@ package expr
 import (
 	"bytes"
 	"fmt"
+	"math/big"
 	"slices"
 
 	"github.com/hshift/hshift/cell"
@@ -53,9 +54,10 @@ func (e *Expr) Translate(old Range) Translation {
 // forRanges returns the parts of root, with toint64(key[2:]) read as toint64(key[2:10]).
 func forRanges(root *node) []*node {
 	return partsOf(rewrite(root, func(n *node) *node {
-		if n.op == opCall && n.function.lossless && n.typ == intType && n.args[0].typ == bytesType {
-			size, _ := lookup(n.function.opposite()).width(n)
-			return n.with(sliceOf(n.args[0], intLiteral(0), intLiteral(size.plus)))
+		if n.op == opCall && n.typ == intType {
+			if size, ok := n.function.storedSize(); ok {
+				return n.with(sliceOf(n.args[0], intLiteral(0), intLiteral(size)))
+			}
 		}
 		return simplify(n)
 	}))
@@ -222,11 +224,14 @@ func stepThrough(parts []*node, old Range, length int) (t Translation, ok bool) 
 	}
 	t.Order = OrderKept
 	head, last, ok := old.heads(length)
-	for pieces := 1; ok; pieces++ {
+	if steps := new(big.Int).SetBytes(last); steps.Sub(steps, new(big.Int).SetBytes(head)).Cmp(big.NewInt(MaxScans)) >= 0 {
+		return t, false
+	}
+	for ok {
 		keys := PrefixRange(head)
 		piece, _ := follow(parts, old.Intersect(keys), MaxScans)
 		t.Scans = append(t.Scans, piece.Scans...)
-		if piece.FullScan != "" || max(pieces, len(t.Scans)) > MaxScans {
+		if piece.FullScan != "" || len(t.Scans) > MaxScans {
 			return t, false
 		}
 		if t.Order == OrderKept || piece.Order == OrderLost {
