@@ -59,7 +59,7 @@ func (m *cellMaker) make(key []byte, row int64, column int) *cell.Cell {
 }
 
 func appendAmount(dst []byte, random uint64) []byte {
-	return binary.BigEndian.AppendUint64(dst, random%50_000)
+	return binary.BigEndian.AppendUint64(dst, random%100_000_000)
 }
 
 func appendAddress(dst []byte, random uint64) []byte {
@@ -81,7 +81,7 @@ func appendStatus(dst []byte, random uint64) []byte {
 }
 
 func appendURL(dst []byte, random uint64) []byte {
-	return strconv.AppendUint(append(dst, "https://shop.example.com/catalogue/item/"...), random%100_000, 10)
+	return strconv.AppendUint(append(dst, "https://shop.example.com/catalogue/item/"...), random%1_000_000, 10)
 }
 
 // appendLetters appends size random letters and digits.

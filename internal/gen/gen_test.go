@@ -103,7 +103,7 @@ func TestStandardTable(t *testing.T) {
 		t.Errorf("the last key is %s", last)
 	}
 	// Benchmarks can be compared only as long as the table stays the same.
-	if got := xxh3.HashString(table.text()); got != 0x7b7ee2af8dd5e1a0 {
+	if got := xxh3.HashString(table.text()); got != 0xd219344c85a244fc {
 		t.Errorf("the standard table has changed: its hash is %#x", got)
 	}
 	opts.Seed++
