@@ -12,6 +12,7 @@ import (
 	"github.com/spf13/cobra"
 	"golang.org/x/sync/errgroup"
 
+	"github.com/hshift/hshift/internal/expr"
 	"github.com/hshift/hshift/internal/source"
 )
 
@@ -63,7 +64,7 @@ func (o *countOptions) run(ctx context.Context, s streams, args []string) error 
 	})
 }
 
-func (o *countOptions) count(ctx context.Context, table *source.Table, wanted rowRange) (countResult, error) {
+func (o *countOptions) count(ctx context.Context, table *source.Table, wanted expr.Range) (countResult, error) {
 	const rangeSize = 32 << 20
 	ranges, err := table.Ranges(ctx, rangeSize)
 	if err != nil {
@@ -73,9 +74,9 @@ func (o *countOptions) count(ctx context.Context, table *source.Table, wanted ro
 	group, ctx := errgroup.WithContext(ctx)
 	group.SetLimit(cmp.Or(o.workers, runtime.GOMAXPROCS(0)))
 	for _, r := range ranges {
-		if part := wanted.intersect(rowRange{r.Start, r.Stop}); !part.isEmpty() {
+		if part := wanted.Intersect(expr.Range{Start: r.Start, Stop: r.Stop}); !part.IsEmpty() {
 			group.Go(func() error {
-				n, err := countCells(table.Scan(ctx, part.limit(o.cells)))
+				n, err := countCells(table.Scan(ctx, within(part, o.cells)))
 				rows.Add(n.Rows)
 				cells.Add(n.Cells)
 				return err

@@ -36,7 +36,7 @@ func hbaseScan(t *testing.T, name string) string {
 }
 
 func TestScanPrintsWhatHBaseDoes(t *testing.T) {
-	for _, name := range []string{"keep-deleted", "deletes.raw", "codecs", "mob", "table-dir", "empty"} {
+	for _, name := range []string{"deletes", "deletes.raw", "codecs", "mob", "table-dir", "empty"} {
 		dir, raw := strings.CutSuffix(name, ".raw")
 		args := []string{"scan", filepath.Join("../../testdata", dir), "--versions=all", "--raw=" + strconv.FormatBool(raw)}
 		want := hbaseScan(t, name)
@@ -125,12 +125,4 @@ func TestRowSelection(t *testing.T) {
 			t.Fatalf("count printed %s, want %v", got, want)
 		}
 	})
-}
-
-func TestPrefixRange(t *testing.T) {
-	for prefix, stop := range map[string]string{"": "", "a": "b", "a\xFF\xFF": "b", "\xFF\xFF": "", "\xFF\x00": "\xFF\x01"} {
-		if r := prefixRange([]byte(prefix)); string(r.start) != prefix || string(r.stop) != stop {
-			t.Errorf("%q gives %q", prefix, r)
-		}
-	}
 }

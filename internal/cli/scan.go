@@ -50,7 +50,7 @@ func (o *scanOptions) run(ctx context.Context, s streams, args []string) error {
 		return err
 	}
 	return o.source.read(ctx, s, args[0], func(table *source.Table) error {
-		cells := table.Scan(ctx, rows.limit(o.cells))
+		cells := table.Scan(ctx, within(rows, o.cells))
 		defer cells.Close()
 		return format.print(s.out, cells, cmp.Or(o.limit, math.MaxInt64))
 	})

@@ -1,7 +1,6 @@
 package cli
 
 import (
-	"bytes"
 	"errors"
 	"fmt"
 	"math"
@@ -11,6 +10,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/hshift/hshift/cell"
+	"github.com/hshift/hshift/internal/expr"
 	"github.com/hshift/hshift/internal/fault"
 	"github.com/hshift/hshift/internal/source"
 )
@@ -68,43 +68,19 @@ func (o *rowOptions) addFlags(cmd *cobra.Command) {
 }
 
 // rows returns the range that meets all three flags.
-func (o *rowOptions) rows() (rowRange, error) {
-	if len(o.stop) > 0 && bytes.Compare(o.start, o.stop) >= 0 {
-		return rowRange{}, fault.Newf(fault.ErrUsage, "--stop %s must sort after --start %s, since the stop row is not included", escaped(o.stop), escaped(o.start))
+func (o *rowOptions) rows() (expr.Range, error) {
+	rows := expr.Range{Start: o.start, Stop: o.stop}
+	if rows.IsEmpty() {
+		return rows, fault.Newf(fault.ErrUsage, "--stop %s must sort after --start %s, since the stop row is not included", escaped(o.stop), escaped(o.start))
 	}
-	rows := rowRange{o.start, o.stop}.intersect(prefixRange(o.prefix))
-	if rows.isEmpty() {
-		return rowRange{}, fault.Newf(fault.ErrUsage, "no row with --prefix %s can lie between --start and --stop", escaped(o.prefix))
+	if rows = rows.Intersect(expr.PrefixRange(o.prefix)); rows.IsEmpty() {
+		return rows, fault.Newf(fault.ErrUsage, "no row with --prefix %s can lie between --start and --stop", escaped(o.prefix))
 	}
 	return rows, nil
 }
 
-// A rowRange is the rows from start up to but not including stop. An empty key is unbounded.
-type rowRange struct{ start, stop []byte }
-
-func prefixRange(prefix []byte) rowRange {
-	for i := len(prefix) - 1; i >= 0; i-- {
-		if prefix[i] != 0xFF {
-			return rowRange{prefix, append(prefix[:i:i], prefix[i]+1)}
-		}
-	}
-	return rowRange{start: prefix}
-}
-
-func (r rowRange) intersect(other rowRange) rowRange {
-	if bytes.Compare(other.start, r.start) > 0 {
-		r.start = other.start
-	}
-	if len(r.stop) == 0 || len(other.stop) > 0 && bytes.Compare(other.stop, r.stop) < 0 {
-		r.stop = other.stop
-	}
-	return r
-}
-
-func (r rowRange) isEmpty() bool { return len(r.stop) > 0 && bytes.Compare(r.start, r.stop) >= 0 }
-
-// limit returns scan with r as its bounds.
-func (r rowRange) limit(scan source.ScanOptions) source.ScanOptions {
-	scan.Start, scan.Stop = r.start, r.stop
+// within returns scan with rows as its bounds.
+func within(rows expr.Range, scan source.ScanOptions) source.ScanOptions {
+	scan.Start, scan.Stop = rows.Start, rows.Stop
 	return scan
 }

@@ -117,7 +117,7 @@ func parseSplitKey(text string) ([]byte, error) {
 		r, _ := utf8.DecodeRuneInString(text[invisible:])
 		return nil, fmt.Errorf("%.80q holds an invisible character; remove it, or write %s if it is part of the key", text, escaped(string(r)))
 	case first == ' ' || last == ' ':
-		return nil, fmt.Errorf(`%.80q begins or ends with a space; remove it, or write \x20 if it is part of the key`, text)
+		return nil, fmt.Errorf(`"%.80s" begins or ends with a space; remove it, or write \x20 if it is part of the key`, text)
 	case len(text) > 1 && first == last && strings.IndexByte(quotes, first) >= 0:
 		return nil, fmt.Errorf(`%.80s is in quotes; remove them, or write \x%X if they are part of the key`, text, first)
 	}
