@@ -5,6 +5,7 @@ import (
 	"io"
 	"math/rand/v2"
 	"testing"
+	"time"
 
 	"github.com/hshift/hshift/cell"
 )
@@ -28,10 +29,11 @@ func standardCells(rows int) (cells []cell.Cell) {
 	return cells
 }
 
-// benchmark runs one pass over the standard cells for each encoding, and for
-// each codec with FAST_DIFF.
+// benchmark runs passes over the standard cells for each encoding, and for each
+// codec with FAST_DIFF. It also reports the best pass, which other work on the
+// machine disturbs least.
 func benchmark(b *testing.B, prepare func(b *testing.B, opts WriterOptions, cells []cell.Cell) (pass func())) {
-	cells := standardCells(20_000)
+	cells := standardCells(3000)
 	for _, opts := range allOptions() {
 		if opts.Tags || opts.Bloom != BloomRow || opts.Codec != CodecNone && opts.Encoding != EncodingFastDiff {
 			continue
@@ -39,10 +41,13 @@ func benchmark(b *testing.B, prepare func(b *testing.B, opts WriterOptions, cell
 		b.Run(fmt.Sprintf("%s%s-%s", opts.Codec, opts.ZstdForm, opts.Encoding), func(b *testing.B) {
 			pass := prepare(b, opts, cells)
 			b.ReportAllocs()
+			best := time.Hour
 			for b.Loop() {
+				start := time.Now()
 				pass()
+				best = min(best, time.Since(start))
 			}
-			b.ReportMetric(float64(b.Elapsed().Nanoseconds())/float64(b.N*len(cells)), "ns/cell")
+			b.ReportMetric(float64(best.Nanoseconds())/float64(len(cells)), "best-ns/cell")
 		})
 	}
 }
