@@ -9,7 +9,6 @@ import (
 
 	"github.com/hshift/hshift/cell"
 	"github.com/hshift/hshift/internal/fault"
-	"github.com/hshift/hshift/internal/source"
 )
 
 // formatHelp belongs in the help of each command that has a formatFlag.
@@ -46,7 +45,7 @@ func chooseFormat(s streams, name string, shell cellFormat) (cellFormat, error) 
 
 // print prints the cells of at most limit rows. If the scan fails, the cells
 // before the failure are printed but the footer is not.
-func (f cellFormat) print(w io.Writer, cells *source.Scanner, limit int64) error {
+func (f cellFormat) print(w io.Writer, cells rowScanner, limit int64) error {
 	const flushAt = 64 << 10
 	buf := append(make([]byte, 0, 2*flushAt), f.header...)
 	rows, separator := int64(0), ""

@@ -14,6 +14,7 @@ type getOptions struct {
 	source sourceOptions
 	cells  source.ScanOptions
 	format string
+	oldKey bool
 }
 
 func newGetCommand() *cobra.Command {
@@ -32,6 +33,7 @@ shell, a row that does not exist is an empty result and no error.`, sourceHelp, 
 	o.source.addFlags(cmd)
 	addCellFlags(cmd, &o.cells, 1)
 	formatFlag(cmd, &o.format)
+	oldKeyFlag(cmd, &o.oldKey, "ROW is a key")
 	return cmd
 }
 
@@ -48,6 +50,11 @@ func (o *getOptions) run(ctx context.Context, s streams, args []string) error {
 		return err
 	}
 	return o.source.read(ctx, s, args[0], func(table *source.Table) error {
+		if o.oldKey {
+			if row, err = newKeyOf(s, table.Schema, row); err != nil {
+				return err
+			}
+		}
 		cells := table.Get(ctx, row, o.cells)
 		defer cells.Close()
 		return format.print(s.out, cells, 1)

@@ -17,6 +17,7 @@ func commands() []commandGroup {
 		{"Choose a key:", []*cobra.Command{
 			newAnalyzeCommand(),
 			newSplitsCommand(),
+			newKeyCommand(),
 		}},
 		{"Reshape a table:", []*cobra.Command{
 			newMigrateCommand(),

@@ -8,6 +8,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/hshift/hshift/cell"
+	"github.com/hshift/hshift/internal/expr"
 	"github.com/hshift/hshift/internal/source"
 )
 
@@ -17,6 +18,7 @@ type scanOptions struct {
 	cells  source.ScanOptions
 	limit  int64
 	format string
+	oldKey bool
 }
 
 func newScanCommand() *cobra.Command {
@@ -37,6 +39,7 @@ and printed as in the HBase shell: put them in single quotes, as in '\x00\x01'.`
 	addCellFlags(cmd, &o.cells, 1)
 	countFlag(cmd, &o.limit, "limit", 1, math.MaxInt64, "the most rows to print")
 	formatFlag(cmd, &o.format)
+	oldKeyFlag(cmd, &o.oldKey, "--start, --stop and --prefix are keys")
 	return cmd
 }
 
@@ -50,7 +53,10 @@ func (o *scanOptions) run(ctx context.Context, s streams, args []string) error {
 		return err
 	}
 	return o.source.read(ctx, s, args[0], func(table *source.Table) error {
-		cells := table.Scan(ctx, within(rows, o.cells))
+		cells, err := o.begin(s, table.Schema, rows, func(r expr.Range) rowScanner { return table.Scan(ctx, within(r, o.cells)) })
+		if err != nil {
+			return err
+		}
 		defer cells.Close()
 		return format.print(s.out, cells, cmp.Or(o.limit, math.MaxInt64))
 	})

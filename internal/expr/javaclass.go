@@ -100,18 +100,19 @@ func (v Vector) javaChecks() []string {
 func javaColumns(columns []Column) (named []javaColumn) {
 	for i, c := range columns {
 		parameter := "col"
-		for _, word := range regexp.MustCompile(`[A-Za-z0-9]+`).FindAllString(c.name(), -1) {
+		for _, word := range regexp.MustCompile(`[A-Za-z0-9]+`).FindAllString(c.Name(), -1) {
 			parameter += strings.ToUpper(word[:1]) + word[1:]
 		}
 		if slices.ContainsFunc(named, func(other javaColumn) bool { return other.Parameter == parameter }) {
 			parameter += fmt.Sprint("_", i+1)
 		}
-		named = append(named, javaColumn{cell.Escape([]byte(c.name())), parameter})
+		named = append(named, javaColumn{cell.Escape([]byte(c.Name())), parameter})
 	}
 	return named
 }
 
-func (c Column) name() string { return string(c.Family) + ":" + string(c.Qualifier) }
+// Name returns family:qualifier, as plain bytes.
+func (c Column) Name() string { return string(c.Family) + ":" + string(c.Qualifier) }
 
 var javaToken = regexp.MustCompile(`//.*|/\*.*\*/|"(?:\\.|[^"\\])*"|\.?\w+\(?`)
 

@@ -83,7 +83,7 @@ func newPlan(ctx context.Context, o Options, survey *source.Survey) (*Plan, erro
 	if err := checkKey(o, key); err != nil {
 		return nil, err
 	}
-	if err := p.decideSchema(o, survey); err != nil {
+	if err := p.decideSchema(o, key, survey); err != nil {
 		return nil, err
 	}
 	for i, size := range survey.Regions {

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"strconv"
 
+	"github.com/hshift/hshift/internal/expr"
 	"github.com/hshift/hshift/internal/fault"
 	"github.com/hshift/hshift/internal/hadoopconf"
 	"github.com/hshift/hshift/internal/hfile"
@@ -20,7 +21,7 @@ const (
 )
 
 // decideSchema gives the target the source's schema, changed as the settings say.
-func (p *Plan) decideSchema(o Options, survey *source.Survey) (err error) {
+func (p *Plan) decideSchema(o Options, key *expr.Expr, survey *source.Survey) (err error) {
 	schema := o.Source.Schema.Clone()
 	if o.Table != "" {
 		if schema.Name, err = snapshot.ParseTableName(o.Table); err != nil {
@@ -30,6 +31,7 @@ func (p *Plan) decideSchema(o Options, survey *source.Survey) (err error) {
 	if p.Attributes, err = transform.SiftAttributes(schema, o.Keep, o.Drop); err != nil {
 		return err
 	}
+	transform.StoreKey(schema, key, p.Attributes)
 	for i, f := range schema.Families {
 		codec, err := o.applyTo(f)
 		if err != nil {

@@ -1,0 +1,66 @@
+package cli
+
+import (
+	"context"
+
+	"github.com/spf13/cobra"
+
+	"github.com/hshift/hshift/internal/expr"
+	"github.com/hshift/hshift/internal/fault"
+	"github.com/hshift/hshift/internal/snapshot"
+	"github.com/hshift/hshift/internal/source"
+	"github.com/hshift/hshift/internal/transform"
+)
+
+func newKeyCommand() *cobra.Command {
+	cmd := &cobra.Command{Use: "key", Short: "Encode and decode keys, translate scans, print Java"}
+	cmd.AddCommand(newKeyEncodeCommand(), newKeyDecodeCommand(), newKeyRangeCommand(), newKeyCodeCommand())
+	return cmd
+}
+
+// expressionHelp belongs in the help of each command that has expressionOptions.
+const expressionHelp = `The expression is given with --key, or read with --from from a table that
+hshift migrate gave a new key.`
+
+// expressionOptions say which expression a key verb is about.
+type expressionOptions struct {
+	text, from string
+	source     sourceOptions
+}
+
+func (o *expressionOptions) addFlags(cmd *cobra.Command) {
+	cmd.Flags().StringVar(&o.text, "key", "", "the new row key, as an `EXPR`")
+	cmd.Flags().StringVar(&o.from, "from", "", "the `SOURCE` that stores the expression")
+	o.source.addFlags(cmd)
+}
+
+func (o *expressionOptions) load(ctx context.Context, s streams) (key *expr.Expr, err error) {
+	switch {
+	case (o.text == "") == (o.from == ""):
+		return nil, fault.Newf(fault.ErrUsage, "give either --key EXPR or --from SOURCE")
+	case o.text != "":
+		return expr.Compile(o.text)
+	}
+	err = o.source.read(ctx, s, o.from, func(table *source.Table) error {
+		key, err = storedKey(table.Schema)
+		return err
+	})
+	return key, err
+}
+
+// storedKey returns the expression that a table must store.
+func storedKey(schema *snapshot.Schema) (*expr.Expr, error) {
+	key, err := transform.StoredKey(schema)
+	if key == nil && err == nil {
+		err = fault.Newf(fault.ErrUsage, "table %s has no attribute %s, so its old keys are unknown; a table gets it from hshift migrate --key",
+			schema.Name, transform.KeyAttribute)
+	}
+	return key, err
+}
+
+// noteAssumptions says for which keys an inverse is right.
+func noteAssumptions(s streams, inverse *expr.Inverse) {
+	for _, assumption := range inverse.Assumes {
+		s.note("this assumes of each old key that %s", assumption)
+	}
+}

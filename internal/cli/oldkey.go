@@ -1,0 +1,135 @@
+package cli
+
+import (
+	"bytes"
+	"fmt"
+
+	"github.com/spf13/cobra"
+
+	"github.com/hshift/hshift/cell"
+	"github.com/hshift/hshift/internal/expr"
+	"github.com/hshift/hshift/internal/fault"
+	"github.com/hshift/hshift/internal/snapshot"
+	"github.com/hshift/hshift/internal/transform"
+)
+
+// oldKeyFlag adds the flag with which get and scan take the keys that a table's rows had before a migration.
+func oldKeyFlag(cmd *cobra.Command, target *bool, what string) {
+	cmd.Flags().BoolVar(target, "old-key", false, what+" from before hshift migrate --key; rows are printed with their new keys")
+}
+
+// newKeyOf returns the key that a table gives to an old row.
+func newKeyOf(s streams, schema *snapshot.Schema, old []byte) ([]byte, error) {
+	key, err := storedKey(schema)
+	if err != nil {
+		return nil, err
+	}
+	if len(key.Columns()) > 0 {
+		return nil, fault.Newf(fault.ErrUsage, "the table's key is %s, which needs the row's columns; "+
+			"pass them to hshift key encode, or search with hshift scan --old-key --prefix", key)
+	}
+	row, err := key.NewEvaluator().Eval(old, nil)
+	if err != nil {
+		return nil, fault.Newf(fault.ErrUsage, "%s cannot be an old key of this table: %w", escaped(old), err)
+	}
+	var decoded []byte
+	if inverse, err := key.Inverse(); err == nil {
+		decoded, _ = inverse.NewDecoder().Decode(row)
+	}
+	if !bytes.Equal(decoded, old) {
+		s.note("the new key is %s, which other old keys may have become too", escaped(row))
+	}
+	return row, nil
+}
+
+// A rowScanner is a scan of any kind of source.
+type rowScanner interface {
+	transform.Rows
+	Close()
+}
+
+// begin scans rows, which are old keys if the options say so.
+func (o *scanOptions) begin(s streams, schema *snapshot.Schema, rows expr.Range, scan func(expr.Range) rowScanner) (rowScanner, error) {
+	if o.oldKey {
+		return scanOldKeys(s, schema, rows, scan)
+	}
+	return scan(rows), nil
+}
+
+// scanOldKeys returns the rows whose old keys lie in a range. It reads new keys with scan.
+func scanOldKeys(s streams, schema *snapshot.Schema, old expr.Range, scan func(expr.Range) rowScanner) (rowScanner, error) {
+	key, err := storedKey(schema)
+	if err != nil {
+		return nil, err
+	}
+	t := key.Translate(old)
+	scanner := &oldKeyScanner{old: old, scans: t.Scans, scan: scan}
+	switch inverse, err := key.Inverse(); {
+	case err != nil && !t.Exact:
+		return nil, fault.Newf(fault.ErrUsage, "the table's keys cannot be decoded to tell which lie in the range: %w", err)
+	case err == nil && !old.IsAll():
+		noteAssumptions(s, inverse)
+		if !t.Exact {
+			scanner.decoder = inverse.NewDecoder()
+		}
+	}
+	if t.FullScan != "" && !old.IsAll() {
+		s.note("reading the whole table, since %s", t.FullScan)
+	}
+	if t.Order != expr.OrderKept {
+		s.note("the rows do not come in the order of their old keys")
+	}
+	return scanner, nil
+}
+
+// An oldKeyScanner runs scans one after another.
+type oldKeyScanner struct {
+	old     expr.Range
+	decoder *expr.Decoder // nil if all that the scans return lies in old
+	scans   []expr.Range  // those that have not begun
+	scan    func(expr.Range) rowScanner
+	current rowScanner
+	skip    bool // the current row
+	err     error
+}
+
+func (o *oldKeyScanner) Next() bool {
+	for o.err == nil {
+		switch {
+		case o.current != nil && o.current.Next():
+			if o.decoder != nil && o.current.NewRow() {
+				o.skip, o.err = o.liesOutside(o.current.Cell().Row)
+			}
+			if !o.skip {
+				return true
+			}
+		case o.current != nil:
+			o.err = o.current.Err()
+			o.Close()
+		case len(o.scans) > 0:
+			o.current, o.scans = o.scan(o.scans[0]), o.scans[1:]
+		default:
+			return false
+		}
+	}
+	return false
+}
+
+func (o *oldKeyScanner) liesOutside(row []byte) (bool, error) {
+	old, err := o.decoder.Decode(row)
+	if err != nil {
+		return true, fmt.Errorf("row %s has no old key: %w", escaped(row), err)
+	}
+	return !o.old.Contains(old), nil
+}
+
+func (o *oldKeyScanner) Cell() *cell.Cell { return o.current.Cell() }
+func (o *oldKeyScanner) NewRow() bool     { return o.current.NewRow() }
+func (o *oldKeyScanner) Err() error       { return o.err }
+
+func (o *oldKeyScanner) Close() {
+	if o.current != nil {
+		o.current.Close()
+		o.current = nil
+	}
+}
