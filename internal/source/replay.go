@@ -41,15 +41,16 @@ const (
 	seeking
 )
 
-// settleDoubt replaces the current family's markers by those that HBase sees.
-func (s *Scanner) settleDoubt(head *cursor) error {
+// heededMarkers returns the family markers that HBase sees in the row and family
+// of head. They are valid until the next call, which must be for a later row.
+func (s *Scanner) heededMarkers(head *cursor, normal *rules) (familyMarkers, error) {
 	family, region := head.file.family, s.merger.nextRegion-1
 	r := s.replays[family]
 	if r == nil || r.region != region {
 		if r != nil {
 			r.merger.close()
 		}
-		r = &replay{region: region, asOf: s.asOf, resolver: resolver{rules: s.resolver.rules}, blocks: map[*storeFile]*blockWatcher{}}
+		r = &replay{region: region, asOf: s.asOf, resolver: resolver{rules: normal}, blocks: map[*storeFile]*blockWatcher{}}
 		bounds := s.merger.table.Regions[region]
 		r.merger = merger{
 			ctx: s.merger.ctx, table: s.merger.table, start: bounds.Start, stop: bounds.End,
@@ -58,13 +59,8 @@ func (s *Scanner) settleDoubt(head *cursor) error {
 		}
 		s.replays[family] = r
 	}
-	if err := r.runTo(head.cell.Row); err != nil {
-		return err
-	}
-	seen := r.resolver.markers
-	seen.versions = append(s.resolver.markers.versions[:0], seen.versions...)
-	s.resolver.markers, s.resolver.doubtful = seen, false
-	return nil
+	err := r.runTo(head.cell.Row)
+	return r.resolver.markers, err
 }
 
 // runTo goes on until it is past the empty qualifier of row.
@@ -75,11 +71,7 @@ func (r *replay) runTo(row []byte) error {
 			return r.merger.err
 		}
 		head := r.merger.head
-		if moved != sameStore {
-			r.resolver.beginFamily(r.resolver.rules)
-		}
-		if moved != sameStore || !r.resolver.inColumn(head.cell) {
-			r.resolver.beginColumn(head.cell)
+		if r.resolver.moveTo(head.cell, moved) {
 			r.moving = matching
 		}
 		if err := r.pass(head); err != nil || len(head.cell.Qualifier) > 0 && bytes.Equal(head.cell.Row, row) {

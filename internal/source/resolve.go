@@ -19,7 +19,8 @@ type rules struct {
 	raw         bool     // markers are returned instead of applied
 	versions    int
 	minVersions int
-	oldest      int64 // a lower timestamp has outlived the family's TTL
+	oldest      int64  // a lower timestamp has outlived the family's TTL
+	normal      *rules // of a normal scan, if this one reads the family's history
 }
 
 // newRules returns the rules of each family, in the schema's order.
@@ -38,12 +39,18 @@ func (t *Table) newRules(opts ScanOptions) ([]rules, error) {
 			return nil, err
 		}
 		r.versions, r.oldest = cmp.Or(opts.Versions, math.MaxInt), math.MinInt64
-		if r.raw = opts.Raw || opts.History && settings.KeepsDeleted(); r.raw {
-			continue
-		}
-		r.versions, r.minVersions = min(r.versions, settings.Versions), settings.MinVersions
+		normal := *r
+		normal.versions, normal.minVersions = min(r.versions, settings.Versions), settings.MinVersions
 		if settings.TTL != snapshot.Forever && settings.TTL != -1 {
-			r.oldest = opts.AsOf - int64(settings.TTL)*1000
+			normal.oldest = opts.AsOf - int64(settings.TTL)*1000
+		}
+		switch {
+		case opts.Raw:
+			r.raw = true
+		case opts.History && settings.KeepsDeleted():
+			r.raw, r.normal = true, &normal
+		default:
+			*r = normal
 		}
 	}
 	return all, nil
@@ -136,6 +143,23 @@ func (r *resolver) beginFamily(rules *rules) {
 	r.plain = rules.qualifiers == nil && rules.versions > 0
 }
 
+// moveTo takes note of the next cell's row and column, and reports whether it
+// begins the column. Scanner.Next does the same inline.
+func (r *resolver) moveTo(c *cell.Cell, moved step) bool {
+	if moved != sameStore {
+		r.beginFamily(r.rules)
+	} else if r.inColumn(c) {
+		return false
+	}
+	r.beginColumn(c)
+	return true
+}
+
+// inDoubt reports whether a marker that HBase may overlook could decide over the cell.
+func (r *resolver) inDoubt(c *cell.Cell) bool {
+	return r.doubtful && len(c.Qualifier) > 0 && c.Timestamp <= r.doubtStamp
+}
+
 // isPlain reports whether a column's first cell is sure to be returned as it is.
 func (r *resolver) isPlain(c *cell.Cell) bool {
 	return r.plain && c.Type == cell.Put && len(c.Tags) == 0 && c.Timestamp >= r.oldest
@@ -161,7 +185,7 @@ func (r *resolver) match(c *cell.Cell, expired bool) verdict {
 		return skip
 	case r.markers.hideAllAt(stamp):
 		return leaveColumn
-	case len(r.markers.versions) > 0 && r.hidesVersion(stamp):
+	case len(r.markers.versions) > 0 && r.markers.hideVersion(stamp):
 		return skip
 	case col.deleted:
 		col.left = true
@@ -181,8 +205,8 @@ func (r *resolver) match(c *cell.Cell, expired bool) verdict {
 	return include
 }
 
-func (r *resolver) hidesVersion(stamp int64) bool {
-	_, found := r.markers.findVersion(stamp)
+func (m *familyMarkers) hideVersion(stamp int64) bool {
+	_, found := m.findVersion(stamp)
 	return found
 }
 
@@ -197,7 +221,7 @@ func (r *resolver) remember(marker *cell.Cell) {
 	case marker.Type == cell.DeleteFamily:
 		r.markers.deleted, r.markers.stamp = true, stamp
 		r.addedFamilyMarker(stamp)
-	case !r.hidesVersion(stamp):
+	case !r.markers.hideVersion(stamp):
 		i, _ := r.markers.findVersion(stamp)
 		r.markers.versions = slices.Insert(r.markers.versions, i, stamp)
 		r.addedFamilyMarker(stamp)

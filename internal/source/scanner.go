@@ -29,6 +29,7 @@ type ScanOptions struct {
 	// all but the last write of one key.
 	Raw bool
 	// History reads families with KEEP_DELETED_CELLS raw, and the others normally.
+	// It leaves out the few hidden cells that would make a copy read differently.
 	History bool
 	// Columns holds FAMILY or FAMILY:QUALIFIER, as plain bytes; none means all.
 	// Deletes apply first, and a raw scan still returns the family's markers.
@@ -55,6 +56,7 @@ type Scanner struct {
 	mob      mobReader
 	rules    []rules
 	replays  map[int]*replay // by family; nearly always empty
+	probes   map[int]*probe  // likewise
 	asOf     int64
 	isGet    bool
 
@@ -71,7 +73,7 @@ var _ cell.Iterator = (*Scanner)(nil)
 // Scan begins a scan, which must be closed. Any error shows in its Err.
 func (t *Table) Scan(ctx context.Context, opts ScanOptions) *Scanner {
 	opts.AsOf = cmp.Or(opts.AsOf, time.Now().UnixMilli())
-	s := &Scanner{asOf: opts.AsOf, replays: map[int]*replay{}, mob: mobReader{ctx: ctx, table: t}}
+	s := &Scanner{asOf: opts.AsOf, replays: map[int]*replay{}, probes: map[int]*probe{}, mob: mobReader{ctx: ctx, table: t}}
 	s.merger = merger{
 		ctx: ctx, table: t, start: bytes.Clone(opts.Start), stop: bytes.Clone(opts.Stop),
 		wanted: func(f *storeFile) bool { return s.rules[f.family].wanted },
@@ -170,8 +172,15 @@ func (s *Scanner) resolve(head *cursor) (*cell.Cell, error) {
 	if err != nil {
 		return nil, err
 	}
-	if r.doubtful && len(c.Qualifier) > 0 && c.Timestamp <= r.doubtStamp {
-		if err := s.settleDoubt(head); err != nil {
+	if r.inDoubt(c) {
+		heeded, err := s.heededMarkers(head, r.rules)
+		if err != nil {
+			return nil, err
+		}
+		r.markers, r.doubtful = familyMarkers{heeded.deleted, heeded.stamp, slices.Clone(heeded.versions)}, false
+	}
+	if r.normal != nil && len(c.Qualifier) == 0 {
+		if misleads, err := s.misleads(head); misleads || err != nil {
 			return nil, err
 		}
 	}
@@ -223,6 +232,9 @@ func (s *Scanner) Close() {
 	s.mob.close()
 	for _, r := range s.replays {
 		r.merger.close()
+	}
+	for _, p := range s.probes {
+		p.merger.close()
 	}
 	s.cell, s.closed = nil, true
 }
