@@ -29,10 +29,7 @@ const connectTimeout = 10 * time.Second
 // A Client talks to one cluster. It is safe for concurrent use.
 type Client struct {
 	config
-	version    string
-	major      int
-	minor      int
-	id         string
+	identity
 	nonceGroup int64
 	idle       pool
 
@@ -74,18 +71,29 @@ func (c *Client) greet(ctx context.Context) (err error) {
 		return err
 	}
 	const hbaseVersion, clusterID = 0, 1
-	status, err := c.clusterStatus(ctx, hbaseVersion, clusterID)
-	if _, err = decode(status, err, func(m pb.Message) bool {
-		c.version, c.id = oneLine(m.Child(1).Child(1).String(1)), m.Child(1).Child(5).String(1)
-		_, err := fmt.Sscanf(c.version, "%d.%d", &c.major, &c.minor)
-		m.Check(failed(err, "read the version %q", c.version))
-		return true
-	}); err != nil {
+	r, err := c.clusterStatus(ctx, hbaseVersion, clusterID)
+	if c.identity, err = decode(r, err, parseIdentity); err != nil {
 		return err
 	}
 	return c.retry(ctx, func() error {
+		// No table's name sorts below the hyphen, so nothing is read.
 		return c.scanMeta(ctx, scanSpec{stop: []byte("-,,")}, 1, func(Region) bool { return false })
 	})
+}
+
+// An identity is what a master says of its cluster.
+type identity struct {
+	id, version  string
+	major, minor int
+}
+
+func parseIdentity(m pb.Message) identity {
+	status := m.Child(1)
+	i := identity{id: status.Child(5).String(1), version: oneLine(status.Child(1).String(1))}
+	if _, err := fmt.Sscanf(i.version, "%d.%d", &i.major, &i.minor); err != nil {
+		m.Failf("%q is no version", i.version)
+	}
+	return i
 }
 
 func (c *Client) clusterStatus(ctx context.Context, options ...int64) (reply, error) {

@@ -54,6 +54,7 @@ var exceptions = map[string]struct {
 }{
 	"NotServingRegionException": {errNotServed, "the region is not online"},
 	"RegionMovedException":      {errNotServed, "the region has moved"},
+	"WrongRegionException":      {errNotServed, "the row is in another region"},
 	"RegionOpeningException":    {errNotServed, "the region is still opening"},
 
 	"ServerNotRunningYetException": {errNotNow, "the server is still starting, or is a backup master"},
@@ -86,6 +87,7 @@ var exceptions = map[string]struct {
 	"NoSuchColumnFamilyException": {nil, "the table lacks a column family; 'hshift table describe' shows those that it has"},
 	"AccessDeniedException":       {nil, "access is denied (%s); set HADOOP_USER_NAME to a user who may do this"},
 	"RequestTooBigException":      {nil, "the request is larger than the server's hbase.ipc.max.request.size"},
+	"FailedSanityCheckException":  {nil, "HBase refuses: %s"},
 	"DoNotRetryIOException":       {nil, "HBase refuses: %s"},
 }
 

@@ -2,7 +2,6 @@ package hbase
 
 import (
 	"bytes"
-	"cmp"
 	"context"
 	"errors"
 	"math"
@@ -27,15 +26,15 @@ var deleteTypes = map[cell.Type]int64{cell.Delete: 0, cell.DeleteColumn: 1, cell
 // A mutation is a Put or a Delete of one row.
 type mutation struct {
 	row     []byte
-	message []byte
+	message pb.Builder
 	once    bool // sent twice, it would add or delete a second version
 }
 
 // Mutate writes puts and delete markers, without their tags, in a request for
 // each region; so give it a few megabytes at most. Neighbouring puts of one row
-// are written atomically, and so are neighbouring markers. After an error some
-// rows may have been written. Cells with the timestamp Latest are not sent again
-// once they may have arrived, and the error is then an ErrUncertain.
+// are written atomically, and so is a DeleteFamily for each family. After an error
+// some rows may have been written. Cells with the timestamp Latest are not sent
+// again once they may have arrived, and the error is then an ErrUncertain.
 func (c *Client) Mutate(ctx context.Context, table snapshot.TableName, cells []*cell.Cell) error {
 	pending := newMutations(cells)
 	err := c.retry(ctx, func() (err error) {
@@ -47,17 +46,22 @@ func (c *Client) Mutate(ctx context.Context, table snapshot.TableName, cells []*
 
 func newMutations(cells []*cell.Cell) (mutations []mutation) {
 	const put, remove = 2, 3
+	families := map[string]bool{} // of the last mutation
 	for i, c := range cells {
 		kind := int64(put)
 		value := pb.Builder{}.Bytes(1, c.Qualifier).Bytes(2, c.Value).Int(3, c.Timestamp)
 		if c.Type != cell.Put {
 			kind, value = remove, value.Int(4, deleteTypes[c.Type])
 		}
-		if i == 0 || !bytes.Equal(c.Row, cells[i-1].Row) || (c.Type == cell.Put) != (cells[i-1].Type == cell.Put) {
+		// Within a Delete, a family's marker would displace the markers before it, whatever their timestamps.
+		displaces := c.Type == cell.DeleteFamily && families[string(c.Family)]
+		if i == 0 || displaces || !bytes.Equal(c.Row, cells[i-1].Row) || (c.Type == cell.Put) != (cells[i-1].Type == cell.Put) {
 			mutations = append(mutations, mutation{row: c.Row, message: pb.Builder{}.Bytes(1, c.Row).Int(2, kind)})
+			clear(families)
 		}
+		families[string(c.Family)] = true
 		m := &mutations[len(mutations)-1]
-		m.message = pb.Builder(m.message).Bytes(3, pb.Builder{}.Bytes(1, c.Family).Bytes(2, value))
+		m.message = m.message.Bytes(3, pb.Builder{}.Bytes(1, c.Family).Bytes(2, value))
 		m.once = m.once || c.Timestamp == Latest
 	}
 	return mutations
@@ -92,8 +96,8 @@ func (c *Client) sendMutations(ctx context.Context, table snapshot.TableName, mu
 			return nil
 		})
 	}
-	err := group.Wait()
-	return left, cmp.Or(worst, err)
+	_ = group.Wait() // each error is in worst
+	return left, worst
 }
 
 // worse returns the error that says more about whether to go on.

@@ -152,7 +152,7 @@ func (s *Scanner) call(body pb.Builder) (err error) {
 	body = body.Int(4, int64(s.rows)).Bool(takesPartials, true).Bool(takesHeartbeats, true)
 	r, err := s.remote.client.send(s.ctx, s.remote.to, request{method: "Scan", body: body, buffer: s.buffer})
 	if s.batch, err = s.remote.receive(r, err); err == nil {
-		s.buffer = r.frame
+		s.buffer, s.rows = r.frame, min(2*s.rows, batchRows)
 	}
 	return err
 }

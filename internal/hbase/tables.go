@@ -124,7 +124,7 @@ func (c *Client) CreateTable(ctx context.Context, schema *snapshot.Schema, split
 		body = body.Bytes(2, split)
 	}
 	err := c.CheckNamespace(ctx, schema.Name.Namespace)
-	if err == nil || !errors.Is(err, ErrNoNamespace) { // a user may create tables and yet not see the namespace
+	if !errors.Is(err, ErrNoNamespace) { // a user may create tables and yet not see the namespace
 		err = c.runProcedure(ctx, "CreateTable", body, 3)
 	}
 	return failed(err, "create table %s", schema.Name)
