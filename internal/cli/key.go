@@ -61,6 +61,6 @@ func storedKey(schema *snapshot.Schema) (*expr.Expr, error) {
 // noteAssumptions says for which keys an inverse is right.
 func noteAssumptions(s streams, inverse *expr.Inverse) {
 	for _, assumption := range inverse.Assumes {
-		s.note("this assumes of each old key that %s", assumption)
+		s.note("this assumes that in each old row, %s", assumption)
 	}
 }

@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"io"
+	"strings"
 
 	"github.com/spf13/cobra"
 
@@ -73,6 +74,9 @@ func (o *keyRangeOptions) run(ctx context.Context, s streams, _ []string) error 
 	return s.print(result, result.print)
 }
 
+// quotedKey writes a key so that it can be pasted into a command, and shows even if it is empty.
+func quotedKey(key escaped) string { return "'" + strings.ReplaceAll(key.String(), "'", `\x27`) + "'" }
+
 func (r rangeResult) print(w io.Writer) {
 	if len(r.Scans) == 0 {
 		fmt.Fprintln(w, "Nothing to read: the expression suits no key in this range.")
@@ -82,9 +86,9 @@ func (r rangeResult) print(w io.Writer) {
 		fmt.Fprintln(w, "READ\tSTART\tSTOP")
 		for _, scan := range r.Scans {
 			if scan.Get {
-				fmt.Fprintf(w, "get\t'%s'\t\n", scan.Start)
+				fmt.Fprintf(w, "get\t%s\n", quotedKey(scan.Start))
 			} else {
-				fmt.Fprintf(w, "scan\t'%s'\t'%s'\n", scan.Start, scan.Stop)
+				fmt.Fprintf(w, "scan\t%s\t%s\n", quotedKey(scan.Start), quotedKey(scan.Stop))
 			}
 		}
 	})

@@ -4,6 +4,8 @@ import (
 	"bytes"
 	"fmt"
 	"math/rand/v2"
+	"os"
+	"regexp"
 	"strings"
 	"testing"
 )
@@ -254,5 +256,18 @@ func TestAfterEqualsTwoSteps(t *testing.T) {
 	}
 	if compared < 3000 {
 		t.Errorf("only %d keys were compared", compared)
+	}
+}
+
+func TestInversesInTheManual(t *testing.T) {
+	manual, err := os.ReadFile("../../docs/keys.md")
+	rows := regexp.MustCompile("(?m)^\\| `([^`]+)` \\| `([^`]+)` \\| (.*?) ?\\|").FindAllStringSubmatch(string(manual), -1)
+	if len(rows) < 5 {
+		t.Fatalf("found only %d examples: %v", len(rows), err)
+	}
+	for _, row := range rows {
+		if got, err := mustCompile(t, row[1]).Inverse(); err != nil || got.Expr.String() != row[2] || strings.Join(got.Assumes, "; ") != row[3] {
+			t.Errorf("%s has the inverse %v, %v", row[1], got, err)
+		}
 	}
 }

@@ -177,3 +177,34 @@ func TestTraits(t *testing.T) {
 		}
 	}
 }
+
+// FuzzReasoning gives any expression to all that reasons about one, and checks what a single key can show.
+func FuzzReasoning(f *testing.F) {
+	for _, example := range manualExamples(f) {
+		f.Add(example[0], unescape(f, example[1]), []byte("z"), uint8(2))
+	}
+	f.Fuzz(func(t *testing.T, src string, old, stop []byte, cut uint8) {
+		e, err := Compile(src)
+		if err != nil || len(old) == 0 || len(old) > cell.MaxRowLength {
+			return
+		}
+		var rows []movedRow
+		if key, err := e.NewEvaluator().Eval(old, columnsOf(e)); err == nil {
+			rows = []movedRow{{old: old, key: key}}
+			if inverse, err := e.Inverse(); err == nil {
+				decoded, err := inverse.NewDecoder().Decode(key)
+				if rows[0].decodable = bytes.Equal(decoded, old); !rows[0].decodable && len(inverse.Assumes) == 0 {
+					t.Fatalf("%s: %q comes back as %q, %v", e, old, decoded, err)
+				}
+			}
+		}
+		start := old[:min(int(cut), len(old))]
+		for _, r := range []Range{{start, stop}, PrefixRange(start), {stop, start}} {
+			if err := checkTranslation(rows, r, e.Translate(r)); err != nil {
+				t.Fatalf("%s on %q: %v", e, r, err)
+			}
+		}
+		_, _ = e.After(e)
+		_, _ = e.Java("RowKey", nil)
+	})
+}
