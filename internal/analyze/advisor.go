@@ -33,6 +33,7 @@ func (a *analysis) advise(ctx context.Context, widest []Row) ([]Candidate, error
 	}
 	names, trials = slices.Insert(names, 1, slices.Repeat([]string{usersKey}, len(a.Try))...), slices.Insert(trials, 1, a.Try...)
 
+	a.listKeys()
 	candidates := make([]Candidate, len(trials))
 	err := inParallel(ctx, len(trials), runtime.GOMAXPROCS(0), func(ctx context.Context, i int) (err error) {
 		candidates[i], err = a.try(ctx, trials[i], widest)
@@ -60,7 +61,7 @@ func (a *analysis) try(ctx context.Context, t Trial, widest []Row) (Candidate, e
 		return c, err
 	}
 	c.BytesAdded = r.bytesAdded
-	a.predict(&c, r, t.Splits, widest)
+	a.predict(&c, r, t, widest)
 	switch {
 	case r.collision != "":
 		c.Effect, c.Note = Collides, r.collision
@@ -75,17 +76,23 @@ func (a *analysis) try(ctx context.Context, t Trial, widest []Row) (Candidate, e
 }
 
 // predict cuts the sample as a migration would cut the table.
-func (a *analysis) predict(c *Candidate, r *rekeyed, given layout, widest []Row) {
-	rows, ranges := mergeRows(r.writes), min(a.regions, maxRanges)
+func (a *analysis) predict(c *Candidate, r *rekeyed, t Trial, widest []Row) {
+	given := layout(t.Splits)
+	rows, buckets := mergeRows(r.writes), t.Key.Buckets()
 	bySize, byWrites, regions := given, given, given.regions()
 	if len(given) == 0 {
-		bySize, byWrites, regions = cut(rows, ranges), cutAtBuckets(rows, ranges), a.regions
-	}
-	if len(given) == 0 && a.whole {
-		bySize = cut(rows, regions)
-		regions = bySize.regions()
+		ranges := a.resolution(len(rows), len(buckets))
+		bySize, byWrites, regions = cut(rows, ranges), cutAtBuckets(rows, ranges, buckets), a.regions
+		if a.whole {
+			bySize = cut(rows, regions)
+			regions = bySize.regions()
+		}
 	}
 	stored, total := bySize.sum(rows, func(w write) float64 { return w.stored })
+	overhead := float64(fileOverhead*len(a.table.Schema.Families)*regions) / float64(len(stored))
+	for i := range stored {
+		stored[i], total = stored[i]+overhead, total+overhead
+	}
 	c.StoredRatio = ratio(slices.Max(stored), total, len(stored))
 	if len(stored) < regions && len(widest) > 0 {
 		// A row that a run of regions takes in may still overfill one of them.
@@ -97,6 +104,19 @@ func (a *analysis) predict(c *Candidate, r *rekeyed, given layout, widest []Row)
 	largest := slices.Index(stored, slices.Max(stored))
 	c.Sizes[largest] = int64(c.StoredRatio * total / float64(regions))
 	c.Newest, c.Heat = byWrites.balance(r.newest), a.bands.heat(byWrites, r.writes)
+}
+
+// resolution returns into how many runs of regions a sample of so many rows can be
+// cut. With too few rows to each, chance would make some wide, and so busy.
+func (a *analysis) resolution(rows, buckets int) int {
+	ranges := min(a.regions, maxRanges)
+	if !a.whole {
+		ranges = min(ranges, max(rows/leastWrites, usualRegions))
+	}
+	if buckets > 1 && buckets <= maxRanges && a.regions%buckets == 0 {
+		return max(ranges/buckets, 1) * buckets
+	}
+	return ranges
 }
 
 // compareWith tells a candidate that helps too little from one that does not help.

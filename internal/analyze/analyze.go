@@ -58,8 +58,12 @@ func Analyze(ctx context.Context, table *source.Table, o Options) (*Report, erro
 	if err != nil {
 		return nil, err
 	}
+	return diagnose(ctx, s, o)
+}
+
+func diagnose(ctx context.Context, s *sample, o Options) (_ *Report, err error) {
 	a := &analysis{Options: o, sample: s, shape: findShape(s.writes), regions: o.regionCount(s.survey)}
-	r := &Report{Table: table.Schema.Name.String(), Shape: a.shape.Shape, NewRegions: a.regions}
+	r := &Report{Table: s.table.Schema.Name.String(), Shape: a.shape.Shape, NewRegions: a.regions}
 	if r.Newest, err = a.findNewest(ctx); err != nil {
 		return nil, err
 	}

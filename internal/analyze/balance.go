@@ -37,8 +37,8 @@ type tally struct {
 	draws   []drawTally
 	total   float64
 	squares float64 // of the draws' totals
-	// independent is the number of draws, or of distinct writes if that is less.
-	independent float64
+	// repeats is above 1 if few writes were drawn again and again, which adds nothing.
+	repeats float64
 }
 
 type drawTally struct {
@@ -73,7 +73,7 @@ func newTally(l layout, writes []write) *tally {
 		slices.SortFunc(d.byRegion, func(a, b regionBytes) int { return a.region - b.region })
 		t.total, t.squares = t.total+d.total, t.squares+d.total*d.total
 	}
-	t.independent = float64(min(len(t.draws), len(distinct)))
+	t.repeats = max(float64(len(t.draws))/float64(len(distinct)), 1)
 	return t
 }
 
@@ -99,9 +99,10 @@ func (t *tally) runs(width int) []runTally {
 func (t *tally) margin(run runTally) (low, high float64) {
 	p := run.sum / t.total
 	variance := max(run.squares-2*p*run.products+p*p*t.squares, 0) / (t.total * t.total)
-	variance *= float64(len(t.draws)) / t.independent
+	variance *= t.repeats
+	oneDraw := t.squares / (t.total * t.total) * t.repeats // its share of the weight
 	reach := func(imagined float64) float64 {
-		return sigmas * math.Sqrt(variance+math.Pow((imagined-p)/t.independent, 2)) / (2 * math.Sqrt(p))
+		return sigmas * math.Sqrt(variance+math.Pow((imagined-p)*oneDraw, 2)) / (2 * math.Sqrt(p))
 	}
 	return math.Pow(max(math.Sqrt(p)-reach(0), 0), 2), min(math.Pow(math.Sqrt(p)+reach(1), 2), 1)
 }

@@ -65,6 +65,7 @@ func (s *sample) drawBlocks(ctx context.Context) error {
 		return err
 	}
 	s.writes = weigh(s.probes, math.MinInt64, random)
+	slices.SortStableFunc(s.writes, compareRows)
 	s.estimateRows()
 	return nil
 }

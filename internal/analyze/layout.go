@@ -37,7 +37,8 @@ func mergeRows(writes []write) []write {
 }
 
 // mergeBy makes one write of the neighbours that have the same key.
-func mergeBy(writes []write, key func(row []byte) []byte) (merged []write) {
+func mergeBy(writes []write, key func(row []byte) []byte) []write {
+	merged := make([]write, 0, len(writes))
 	for _, w := range writes {
 		w.row = key(w.row)
 		if last := len(merged) - 1; last >= 0 && bytes.Equal(merged[last].row, w.row) {
@@ -67,8 +68,12 @@ func cut(rows []write, regions int) (splits layout) {
 
 // cutAtBuckets is cut for keys that may begin with a salt, whose newest rows lie
 // just before the next bucket, where chance must not move them across a cut. It
-// cuts between the first one or two bytes if that is as even as the sample can tell.
-func cutAtBuckets(rows []write, regions int) layout {
+// cuts at the known buckets as a migration does, or else between the first one or
+// two bytes if that is as even as the sample can tell.
+func cutAtBuckets(rows []write, regions int, known [][]byte) layout {
+	if len(known) > 1 && regions%len(known) == 0 {
+		return layout(known[1:]).divide(rows, regions/len(known))
+	}
 	for length := 1; length <= 2 && len(rows) > 0; length++ {
 		buckets := mergeBy(rows, func(row []byte) []byte { return row[:min(length, len(row))] })
 		n := min(regions, len(buckets))

@@ -16,8 +16,11 @@ const (
 	enoughDraws = 100
 	// probedFiles is how many of the youngest files have both their ends read.
 	probedFiles = 8
-	// leastInterest keeps every block that may hold newest writes within reach.
-	leastInterest = 0.02
+	// The second sample may take this share of the table's bytes, or newestBytes if that is more.
+	newestBudget = 0.005
+	newestBytes  = 10 << 20
+	// fewDraws is how many of the first sample must hold newest writes to count beside the second.
+	fewDraws = 8
 )
 
 // findNewest takes the sample of the newest writes.
@@ -95,8 +98,8 @@ func countDraws(writes []write) (n int) {
 }
 
 // sampleSince draws again if the first sample has too little of the newest
-// writes, as when they lie together. What was seen so far only steers the second
-// draw and is not counted, so its weights make it unbiased.
+// writes, as when they lie together. The second draw prefers the places where they
+// were seen, and its weights undo that preference.
 func (s *sample) sampleSince(ctx context.Context, since int64) error {
 	if s.newest = byDraw(writesSince(s.writes, since)); s.whole || countDraws(s.newest) >= enoughDraws {
 		return nil
@@ -118,12 +121,43 @@ func (s *sample) sampleSince(ctx context.Context, since int64) error {
 		}
 	}
 	random := newRandom(forNewest, 0)
-	probes := s.place(zones, s.draws()/2, random)
-	err := s.read(ctx, probes)
-	if found := weigh(probes, since, random); len(found) > 0 {
-		s.newest = found
+	probes := s.place(zones, s.secondDraws(ends), random)
+	if err := s.read(ctx, probes); err != nil {
+		return err
 	}
-	return err
+	s.newest = pool(s.newest, weigh(probes, since, random))
+	return nil
+}
+
+// secondDraws returns how many blocks like those seen fit the budget.
+func (s *sample) secondDraws(seen []probe) int {
+	var size float64
+	for _, p := range seen {
+		size += p.size / float64(len(seen))
+	}
+	budget := max(newestBudget*float64(s.survey.Total.StoredBytes), newestBytes)
+	return min(max(int(budget/max(size, 1)), s.draws()/2), 2*s.draws())
+}
+
+// pool averages two samples of the same writes, each by how much it found.
+func pool(first, second []write) []write {
+	a, b := float64(countDraws(first)), float64(countDraws(second))
+	switch {
+	case b == 0:
+		return first
+	case a < fewDraws:
+		return second
+	}
+	var pooled []write
+	for _, w := range first {
+		w.bytes *= a / (a + b)
+		pooled = append(pooled, w)
+	}
+	for _, w := range second {
+		w.bytes, w.draw = w.bytes*b/(a+b), -1-w.draw
+		pooled = append(pooled, w)
+	}
+	return pooled
 }
 
 // youngEnds returns the first and last blocks of the files that were written to
@@ -143,14 +177,17 @@ func (s *sample) youngEnds(since int64) (ends []probe) {
 }
 
 // appendZones divides a part at the blocks that were seen. A zone is as
-// interesting as the newer of its two ends; an end that was not seen gets the guess.
+// likely to hold newest writes as the newer of its two ends, and never less than the
+// table; an end that was not seen gets the guess. Drawing by the root of that chance
+// gives the least variance, and leaves enough draws for what has not been seen.
 func appendZones(zones []zone, part int, seen []probe, since int64, guess float64) []zone {
 	slices.SortFunc(seen, func(a, b probe) int { return cmp.Compare(a.position, b.position) })
+	interest := func(a, b float64) float64 { return math.Sqrt(max(a, b, newestShare)) }
 	from, before := 0.0, guess
 	for _, p := range seen {
 		found := totalBytes(writesSince(p.writes, since)) / max(totalBytes(p.writes), 1)
-		zones = append(zones, zone{part, from, p.position, max(before, found, leastInterest)})
+		zones = append(zones, zone{part, from, p.position, interest(before, found)})
 		from, before = p.position, found
 	}
-	return append(zones, zone{part, from, 1, max(before, guess, leastInterest)})
+	return append(zones, zone{part, from, 1, interest(before, guess)})
 }

@@ -20,14 +20,14 @@ const (
 // where the key has no fields, its one heaviest beginning.
 func (a *analysis) heavyPrefixes() []Prefix {
 	prefixes := []Prefix{}
-	if a.shape.Kind != Fields && a.shape.Kind != Text && a.shape.Kind != Binary {
-		return prefixes
+	total, from := totalBytes(a.writes), len(a.shape.common)
+	if !slices.Contains([]Kind{Fields, Text, Binary}, a.shape.Kind) && from == len(a.shape.prefix) {
+		return prefixes // those of a number or a hash mean nothing
 	}
-	total, from := totalBytes(a.writes), len(a.shape.prefix)
 	var heavy []write
 	if separator := a.shape.separator; separator != nil {
 		heavy = mergeBy(a.writes, func(row []byte) []byte { return row[:from+bytes.Index(row[from:], separator)+1] })
-		heavy = slices.DeleteFunc(heavy, func(w write) bool { return w.bytes < heavyField*total })
+		heavy = slices.DeleteFunc(heavy, func(w write) bool { return w.bytes < heavyField*total || len(w.row) == from })
 	} else {
 		heavy = heaviestBeginning(a.writes, from, heavyBytes*total)
 	}

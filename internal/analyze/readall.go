@@ -3,6 +3,7 @@ package analyze
 import (
 	"cmp"
 	"context"
+	"math"
 	"runtime"
 	"slices"
 	"time"
@@ -12,6 +13,9 @@ import (
 	"github.com/hshift/hshift/cell"
 	"github.com/hshift/hshift/internal/source"
 )
+
+// fileOverhead is about the size of a file's trailer and file info.
+const fileOverhead = 4800
 
 // A reading is what a scan of one range found.
 type reading struct {
@@ -26,6 +30,7 @@ func (s *sample) readAll(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
+	s.exact = true
 	var step float64
 	if s.whole = s.survey.Total.Cells <= maxWrites; !s.whole {
 		step = float64(s.survey.Total.CellBytes) / maxWrites
@@ -47,7 +52,8 @@ func (s *sample) readAll(ctx context.Context) error {
 	return err
 }
 
-// ranges divides the table into about n ranges, whose sizes include MOB values.
+// ranges divides the table into about n ranges, whose sizes are those of their
+// cells on disk: with MOB values, and without what even an empty file has.
 func (s *sample) ranges(ctx context.Context, n int) ([]source.Range, error) {
 	ranges, err := s.table.Ranges(ctx, s.survey.Total.StoredBytes/int64(n))
 	inRegion := make([]float64, len(s.survey.Regions))
@@ -55,7 +61,9 @@ func (s *sample) ranges(ctx context.Context, n int) ([]source.Range, error) {
 		inRegion[r.Region] += float64(r.StoredBytes)
 	}
 	for i, r := range ranges {
-		ranges[i].StoredBytes = int64(float64(r.StoredBytes) / max(inRegion[r.Region], 1) * float64(s.survey.Regions[r.Region].StoredBytes))
+		size := s.survey.Regions[r.Region]
+		cells := max(size.StoredBytes-int64(size.Files)*fileOverhead, min(size.CellBytes, size.StoredBytes)/4)
+		ranges[i].StoredBytes = int64(math.Ceil(float64(r.StoredBytes) / max(inRegion[r.Region], 1) * float64(cells)))
 	}
 	return ranges, err
 }

@@ -25,30 +25,37 @@ type change struct{ old, new []byte }
 // changes are in the order of the old keys.
 type changes []change
 
+// listKeys prepares the sample for newKeys.
+func (s *sample) listKeys() {
+	for _, w := range slices.Concat(s.writes, s.newest) {
+		s.keys = append(s.keys, w.row)
+	}
+	slices.SortFunc(s.keys, bytes.Compare)
+	s.keys = slices.CompactFunc(s.keys, bytes.Equal)
+}
+
 // newKeys returns the new key of each row of the sample. A drawn block can hold
 // rows that have since been deleted, and those need not suit the key.
 func (s *sample) newKeys(ctx context.Context, key *expr.Expr) (changes, error) {
-	rows := slices.Concat(s.writes, s.newest)
-	slices.SortFunc(rows, compareRows)
 	columns, err := newColumnReader(ctx, s.table, key.Columns())
 	if err != nil {
 		return nil, err
 	}
 	defer columns.close()
-	var result changes
+	result := make(changes, 0, len(s.keys))
 	evaluator := key.NewEvaluator()
-	for _, w := range mergeRows(rows) {
-		values, err := columns.read(w.row)
+	for _, old := range s.keys {
+		values, err := columns.read(old)
 		if err != nil {
 			return nil, err
 		}
-		row, cause := evaluator.Eval(w.row, values)
+		row, cause := evaluator.Eval(old, values)
 		if cause == nil {
-			result = append(result, change{w.row, bytes.Clone(row)})
-		} else if visible, err := isVisible(ctx, s.table, w.row); err != nil {
+			result = append(result, change{old, bytes.Clone(row)})
+		} else if visible, err := isVisible(ctx, s.table, old); err != nil {
 			return nil, err
 		} else if visible {
-			return nil, &misfit{w.row, cause}
+			return nil, &misfit{old, cause}
 		}
 	}
 	return result, nil

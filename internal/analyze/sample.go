@@ -6,7 +6,6 @@ import (
 	"context"
 	"encoding/binary"
 	"math/rand/v2"
-	"slices"
 
 	"github.com/hshift/hshift/cell"
 	"github.com/hshift/hshift/internal/record"
@@ -50,6 +49,7 @@ type sample struct {
 
 	writes []write // by row
 	newest []write // by draw; a sample of its own, which is empty if they are unknown
+	keys   keys    // the rows of both
 	rows   []int64 // in each region
 
 	exact  bool    // every cell was read
@@ -59,20 +59,24 @@ type sample struct {
 	blocks int     // read for any purpose
 }
 
-func takeSample(ctx context.Context, table *source.Table, exact bool) (s *sample, err error) {
+func takeSample(ctx context.Context, table *source.Table, exact bool) (*sample, error) {
+	s, err := newSample(ctx, table)
+	if err != nil {
+		return nil, err
+	}
+	if exact || s.survey.Total.CellBytes <= smallTable {
+		return s, s.readAll(ctx)
+	}
+	return s, s.drawBlocks(ctx)
+}
+
+// newSample returns a sample that is still empty.
+func newSample(ctx context.Context, table *source.Table) (s *sample, err error) {
 	s = &sample{table: table, rows: make([]int64, len(table.Regions))}
 	if s.survey, err = table.Survey(ctx); err != nil {
 		return nil, err
 	}
-	if s.parts, err = table.Parts(ctx); err != nil {
-		return nil, err
-	}
-	if s.exact = exact || s.survey.Total.CellBytes <= smallTable; s.exact {
-		err = s.readAll(ctx)
-	} else {
-		err = s.drawBlocks(ctx)
-	}
-	slices.SortStableFunc(s.writes, compareRows)
+	s.parts, err = table.Parts(ctx)
 	return s, err
 }
 

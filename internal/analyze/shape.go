@@ -41,9 +41,10 @@ type Shape struct {
 // A shape is a Shape with what the advisor needs of it.
 type shape struct {
 	Shape
-	prefix    []byte
+	common    []byte // to all keys
+	prefix    []byte // to all but the strays
 	separator []byte
-	// The counter or timestamp lies from start up to end, in every key.
+	// The counter or timestamp lies from start up to end, in all but the strays.
 	start, end int
 	binary     bool
 	// grows says that the key alone shows new rows to go to the end.
@@ -55,6 +56,8 @@ type shape struct {
 const (
 	separators = "|_:#-/,;. \x00"
 	digits     = "0123456789"
+	// strayShare of the keys at each end, such as test rows or those of an older scheme, have no say in the shape.
+	strayShare = 0.025
 	// risingCorrelation is that of a key's and a timestamp's rank, above which one follows the other.
 	risingCorrelation = 0.7
 )
@@ -69,6 +72,17 @@ func (k keys) all(holds func(key []byte) bool) bool {
 func (k keys) first() []byte { return k[0] }
 func (k keys) last() []byte  { return k[len(k)-1] }
 
+func (k keys) prefix() []byte { return k.first()[:sharedLength(k.first(), k.last())] }
+
+// matchLength returns the least that a pattern matches of some hundred of the keys.
+func (k keys) matchLength(pattern *regexp.Regexp, at int) int {
+	least := math.MaxInt
+	for i := 0; i < len(k) && least > 0; i += 1 + len(k)/100 {
+		least = min(least, len(pattern.Find(k[i][at:])))
+	}
+	return least
+}
+
 func findShape(writes []write) shape {
 	var k keys
 	for _, row := range mergeRows(writes) {
@@ -77,11 +91,14 @@ func findShape(writes []write) shape {
 	if len(k) == 0 {
 		return shape{Shape: Shape{Kind: NoKeys, Description: "there are no rows"}}
 	}
-	s := shape{prefix: k.first()[:sharedLength(k.first(), k.last())]}
-	s.Example, s.Prefix, s.MinLength = cell.Escape(k[len(k)/2]), cell.Escape(s.prefix), math.MaxInt
+	s := shape{common: k.prefix()}
+	s.Example, s.Prefix, s.MinLength = cell.Escape(k[len(k)/2]), cell.Escape(s.common), math.MaxInt
 	for _, key := range k {
 		s.MinLength, s.MaxLength = min(s.MinLength, len(key)), max(s.MaxLength, len(key))
 	}
+	strays := int(strayShare * float64(len(k)))
+	k = k[strays : len(k)-strays]
+	s.prefix = k.prefix()
 	s.binary = !k.all(func(key []byte) bool { return isText(key[:min(len(key), len(s.prefix)+4)]) })
 	s.separator = findSeparator(k, len(s.prefix))
 	s.Separator = cell.Escape(s.separator)
@@ -103,7 +120,7 @@ func (s *shape) classify(k keys, correlation float64) {
 	case isNumber && !full && (rises || timeless && dense):
 		// After a word, as in user0001, a number is as often the name of something old.
 		s.grows = s.start == 0
-		s.describe(Counter, "a %s counter in %s", map[bool]string{true: "binary", false: "decimal"}[s.binary], s.place())
+		s.describe(Counter, "a %s counter in %s", s.base(), s.place())
 	case full && (s.binary || isHex(k, len(s.prefix))):
 		s.describe(Hashed, "already hashed, or spread in some other way")
 	case s.separator != nil:
@@ -117,6 +134,13 @@ func (s *shape) classify(k keys, correlation float64) {
 
 func (s *shape) describe(kind Kind, format string, args ...any) {
 	s.Kind, s.Description = kind, fmt.Sprintf(format, args...)
+}
+
+func (s *shape) base() string {
+	if s.binary {
+		return "binary"
+	}
+	return "decimal"
 }
 
 func (s *shape) place() string { return fmt.Sprintf("key[%d:%d]", s.start, s.end) }
@@ -177,7 +201,7 @@ func (s *shape) fillsRange(k keys) bool {
 	case isHex(k, at):
 		return low == '0' && high|0x20 == 'f'
 	}
-	return at == 0 && low|0x20 <= 'c' && high|0x20 >= 'w'
+	return at == 0 && low|0x20 <= 'c' && high|0x20 >= 't'
 }
 
 const reversedMillis = "Long.MAX_VALUE less milliseconds"
@@ -199,7 +223,7 @@ func (s *shape) findTimestamp(k keys, rises bool) (form string) {
 	for s.start = max(len(s.prefix)-24, 0); s.start <= len(s.prefix); s.start++ {
 		holds := func(width int, test func(field []byte) bool) bool {
 			s.end = s.start + width
-			return s.end > len(s.prefix) && s.end <= s.MinLength && k.all(func(key []byte) bool { return test(key[s.start:s.end]) })
+			return s.end > len(s.prefix) && k.all(func(key []byte) bool { return s.end <= len(key) && test(key[s.start:s.end]) })
 		}
 		switch {
 		case holds(8, func(b []byte) bool { return plausible(binary.BigEndian.Uint64(b)) }):
@@ -212,7 +236,7 @@ func (s *shape) findTimestamp(k keys, rises bool) (form string) {
 			continue // within a number
 		}
 		for _, t := range textTimestamps {
-			if width := len(t.pattern.Find(k.last()[s.start:])); holds(width, t.pattern.Match) {
+			if holds(k.matchLength(t.pattern, s.start), t.pattern.Match) {
 				return t.form
 			}
 		}
@@ -239,7 +263,7 @@ func (s *shape) findNumber(k keys) (dense, found bool) {
 		if s.end = s.start + 4; differ >= s.end {
 			s.end += 4
 		}
-		return differ == s.end-1, differ < s.end && s.end <= s.MinLength
+		return differ == s.end-1, differ < s.end && k.all(func(key []byte) bool { return s.end <= len(key) })
 	}
 	s.start, s.end = len(bytes.TrimRight(s.prefix, digits)), math.MaxInt
 	for _, key := range k {

@@ -47,6 +47,7 @@ func Splits(ctx context.Context, table *source.Table, key *expr.Expr, o Options)
 	if err != nil {
 		return nil, err
 	}
+	s.listKeys()
 	r, err := s.rekey(ctx, key)
 	if misfit := (*misfit)(nil); errors.As(err, &misfit) {
 		return nil, fault.Newf(fault.ErrKey, "the key does not suit %w", err)
@@ -63,7 +64,7 @@ func Splits(ctx context.Context, table *source.Table, key *expr.Expr, o Options)
 	}
 	result.Rough = !s.whole && (len(rows) < result.Asked*leastWrites || !s.exact && len(s.probes) < result.Asked*leastDraws && r.keepsNeighbours())
 	if len(key.Buckets()) > 0 {
-		result.Keys = cutAtBuckets(rows, result.Asked)
+		result.Keys = cutAtBuckets(rows, result.Asked, key.Buckets())
 	} else {
 		result.Keys = cut(rows, result.Asked)
 	}

@@ -15,7 +15,9 @@ const (
 	SkewedRatio = 1.75
 	// provenRatio is what the margin's lower end must reach for chance to be ruled out.
 	provenRatio = 1.25
-	// giantBytes is the least of a giant row, or every row of a tiny table would be one.
+	// A giant row has giantRatio times the bytes of a mean region, and at least
+	// giantBytes, or every row of a tiny table would be one.
+	giantRatio = 1.25
 	giantBytes = 256 << 10
 	// leastRows is the rows to a region below which sizes mean nothing.
 	leastRows = 4
@@ -74,8 +76,12 @@ func (a *analysis) judge(r *Report) {
 	if r.Newest.Basis == Unknown && r.Shape.Kind == Counter {
 		r.say("The key may hold a counter. If new rows get ever higher keys, they all go to one region, and it needs a new key.")
 	}
-	switch deciding := map[bool]*Balance{true: r.Today.Newest, false: same.Newest}[suited]; {
-	case r.Newest.Basis != ByTimestamp:
+	deciding := same.Newest
+	if suited {
+		deciding = r.Today.Newest
+	}
+	switch {
+	case r.Newest.Basis != ByTimestamp || deciding == nil:
 		r.Confidence = Low
 	case !deciding.isClear():
 		r.Confidence = Medium
@@ -84,7 +90,7 @@ func (a *analysis) judge(r *Report) {
 
 func (r *Report) hasGiantRow() bool {
 	return len(r.WidestRows) > 0 && r.WidestRows[0].CellBytes >= giantBytes &&
-		ratio(float64(r.WidestRows[0].StoredBytes), float64(r.StoredBytes), r.NewRegions) >= SkewedRatio
+		ratio(float64(r.WidestRows[0].StoredBytes), float64(r.StoredBytes), r.NewRegions) >= giantRatio
 }
 
 func (r *Report) largestRegion() int64 {
@@ -107,16 +113,16 @@ func (r *Report) describeSkew(maxFileSize int64) {
 	switch newest := r.Today.Newest; {
 	case newest == nil || len(r.Regions) == 1:
 	case newest.IsHot():
-		r.say("Of the newest writes, %s.", newest.describe(len(r.Regions)))
+		r.say("Today %s.", newest.describe(len(r.Regions)))
 	default:
-		r.say("No region is seen to take much more than its part of the newest writes.")
+		r.say("No region is seen to take much more than its share of the newest writes.")
 	}
 }
 
 // chooseKey recommends the first candidate that is even and, if there is a choice, cannot collide.
 func (a *analysis) chooseKey(r *Report) {
 	r.Verdict = Rekey
-	r.say("New boundaries cannot cure that. On %d regions of equal size, %s.", r.NewRegions, r.Candidates[0].Newest.describe(r.NewRegions))
+	r.say("New boundaries would not help: on %d regions of equal size, %s.", r.NewRegions, r.Candidates[0].Newest.describe(r.NewRegions))
 	switch {
 	case r.Shape.Kind == Counter || r.Shape.Kind == Timestamp:
 		r.say("The cause is %s.", r.Shape.Description)
@@ -144,7 +150,7 @@ func (a *analysis) chooseKey(r *Report) {
 
 // rank is lower for a key that is clearly even, and that is safe or the user's own.
 func (c *Candidate) rank() (rank int) {
-	if c.worst() >= provenRatio && c.Newest.Low > 1 {
+	if c.StoredRatio >= provenRatio || c.Newest != nil && c.Newest.Low >= provenRatio {
 		rank += 2
 	}
 	if !c.OneToOne && c.Name != usersKey {
@@ -155,16 +161,16 @@ func (c *Candidate) rank() (rank int) {
 
 func (b *Balance) describe(regions int) string {
 	if n := int(b.Width*float64(regions) + 0.5); n > 1 {
-		return fmt.Sprintf("%s go to %d neighbouring regions of %d, %s times their part", Percent(b.Share), n, regions, Times(b.Ratio))
+		return fmt.Sprintf("%s of the newest writes go to %d neighbouring regions of %d, %s times their share", Percent(b.Share), n, regions, Times(b.Ratio))
 	}
-	return fmt.Sprintf("%s go to one region of %d, %s times its part", Percent(b.Share), regions, Times(b.Ratio))
+	return fmt.Sprintf("%s of the newest writes go to one region of %d, %s times its share", Percent(b.Share), regions, Times(b.Ratio))
 }
 
 func alsoNewest(b *Balance) string {
 	if b == nil {
 		return ""
 	}
-	return ", and the busiest take " + Times(b.Ratio) + " times its part of the newest writes"
+	return ", and the busiest would take " + Times(b.Ratio) + " times its share of the newest writes"
 }
 
 // Percent writes a share as 0.4% or 37%.

@@ -4,8 +4,8 @@ import (
 	"cmp"
 	"fmt"
 	"io"
-	"slices"
 	"math"
+	"slices"
 	"strings"
 	"time"
 	"unicode/utf8"
@@ -73,7 +73,7 @@ func (r *analyzeResult) Facts() []fact {
 		}
 		facts, name = append(facts, fact{name, text}), ""
 	}
-	name = map[bool]string{true: "Widest rows", false: "Widest rows seen"}[r.Sample.Exact]
+	name = either(r.Sample.Exact, "Widest rows", "Widest rows seen")
 	for _, row := range r.WidestRows {
 		facts, name = append(facts, fact{name, formatSize(row.CellBytes) + " in " + shorten(row.Row, keyTextLength)}), ""
 		if row.CellBytes < 1<<10 {
@@ -205,10 +205,10 @@ func (r *analyzeResult) Comparisons() (rows []comparison) {
 		c := &r.Candidates[i]
 		row := comparison{Candidate: c, Size: "?", Writes: "?", Added: "?", Inverse: "no", Collisions: "maybe", Remark: c.Note}
 		if c.Effect != analyze.Fails {
-			row.Size, row.Added = analyze.Times(c.StoredRatio)+"x", fmt.Sprintf("%+.3g B", math.Round(10*c.BytesAdded)/10)
+			row.Size, row.Added = analyze.Times(c.StoredRatio)+"×", fmt.Sprintf("%+.3g B", math.Round(10*c.BytesAdded)/10)
 		}
 		if c.Newest != nil {
-			row.Writes = analyze.Times(c.Newest.Ratio) + "x"
+			row.Writes = analyze.Times(c.Newest.Ratio) + "×"
 		}
 		if c.Invertible {
 			row.Inverse = "yes"
@@ -230,12 +230,11 @@ func (r *analyzeResult) Comparisons() (rows []comparison) {
 }
 
 func printCandidates(w io.Writer, r *analyzeResult) {
-	fmt.Fprintf(w, "Keys tried on %s. Size and Newest are the fullest region over the mean; 1x is even.\n", plural(r.NewRegions, "new region"))
+	fmt.Fprintf(w, "Keys tried on %s. Size and Newest are the fullest region over the mean; 1× is even.\n", plural(r.NewRegions, "new region"))
 	rows := [][]string{{"", "", "Size", "Newest", "Adds", "Inverse", "Collides", "Get", "Prefix scan", "Range scan"}}
 	comparisons := r.Comparisons()
 	for i, c := range comparisons {
-		mark := map[bool]string{true: ">", false: " "}[c.Recommended]
-		rows = append(rows, []string{fmt.Sprint(mark, " ", i+1), c.Name, c.Size, c.Writes, c.Added, c.Inverse, c.Collisions, c.Get, c.Prefix, c.Range})
+		rows = append(rows, []string{fmt.Sprint(either(c.Recommended, "> ", "  "), i+1), c.Name, c.Size, c.Writes, c.Added, c.Inverse, c.Collisions, c.Get, c.Prefix, c.Range})
 	}
 	printColumns(w, "llrrrlllll", rows)
 	fmt.Fprintln(w)
@@ -246,6 +245,13 @@ func printCandidates(w io.Writer, r *analyzeResult) {
 			printWrapped(w, strings.Repeat(" ", len(number)+2), c.Remark)
 		}
 	}
+}
+
+func either(condition bool, yes, no string) string {
+	if condition {
+		return yes
+	}
+	return no
 }
 
 // printWrapped breaks text at spaces, and indents later lines as far as the first.

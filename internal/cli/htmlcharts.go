@@ -43,7 +43,7 @@ func (p page) Charts() []chart {
 	for _, r := range p.Analysis.Regions {
 		before = append(before, sizedRegion{cmp.Or(r.Start, "(start)"), r.StoredBytes})
 	}
-	charts := []chart{newChart(map[bool]string{true: "Before", false: "Today"}[p.Finished()], before)}
+	charts := []chart{newChart(either(p.Finished(), "Before", "Today"), before)}
 	if advice := p.Analysis.Advice(); p.Finished() {
 		for _, r := range p.Job.After {
 			after = append(after, sizedRegion{cmp.Or(r.Start, "(start)"), r.StoredBytes})
@@ -115,10 +115,10 @@ func (p page) HeatMaps() []heatMap {
 	if len(r.Times) == 0 {
 		return nil
 	}
-	maps := []heatMap{newHeatMap(map[bool]string{true: "before", false: "today"}[p.Finished()], "key", r.Today)}
+	maps := []heatMap{newHeatMap(either(p.Finished(), "before", "today"), "key, old regions", r.Today)}
 	for _, c := range r.Candidates {
 		if c.Effect != analyze.Fails {
-			m := newHeatMap(c.Name, c.Key, c.Outcome)
+			m := newHeatMap(c.Name, either(c.Key == "key", "key, new regions", c.Key), c.Outcome)
 			m.Recommended = c.Recommended
 			maps = append(maps, m)
 		}
