@@ -6,8 +6,10 @@ import (
 	"io"
 	"net"
 	"regexp"
+	"slices"
 	"strconv"
 	"sync"
+	"time"
 
 	"google.golang.org/protobuf/encoding/protowire"
 
@@ -26,6 +28,8 @@ type Fault struct {
 	Exception string
 	// Fatal makes Exception a refusal of the whole connection.
 	Fatal bool
+	// Timeout, if set, is what the server is told of the client's patience.
+	Timeout time.Duration
 }
 
 // A Call is a request that has reached a Proxy.
@@ -190,6 +194,10 @@ func (f Fault) answer(server net.Conn, id int64, request []byte) ([]byte, error)
 		}
 		exception := pb.Builder{}.String(1, f.Exception).String(2, f.Exception+": injected\n\tat Proxy.answer")
 		return protowire.AppendBytes(nil, pb.Builder{}.Int(1, id).Bytes(2, exception)), nil
+	}
+	if f.Timeout > 0 {
+		header, n := protowire.ConsumeBytes(request)
+		request = append(protowire.AppendBytes(nil, pb.Builder(slices.Clone(header)).Int(7, f.Timeout.Milliseconds())), request[n:]...)
 	}
 	if err := writeFrame(server, request); err != nil {
 		return nil, err

@@ -182,7 +182,24 @@ func (s Shell) Compact(table string) {
 // Splits returns the start key of every region but the first.
 func (s Shell) Splits(table string) []string {
 	s.t.Helper()
-	keys := lines(s.do("", "splits", table))
+	return unescapeKeys(s.do("", "splits", table))
+}
+
+// SplitKeys returns where an algorithm of RegionSplitter, such as HexStringSplit,
+// cuts a number of regions.
+func (s Shell) SplitKeys(algorithm string, regions int) []string {
+	s.t.Helper()
+	return unescapeKeys(s.do("", "split-keys", algorithm, strconv.Itoa(regions)))
+}
+
+// Master returns the HOST:PORT of the active master.
+func (s Shell) Master() string {
+	s.t.Helper()
+	return strings.TrimSpace(s.do("", "master"))
+}
+
+func unescapeKeys(answer string) []string {
+	keys := lines(answer)
 	for i, key := range keys {
 		row, _ := cell.Unescape(key) // HBase escaped it.
 		keys[i] = string(row)

@@ -61,6 +61,8 @@ public final class Judge {
         Map.entry("split-at-midkey", regions::splitAtMidkey),
         Map.entry("merge", regions::merge),
         Map.entry("move", regions::move),
+        Map.entry("master", regions::master),
+        Map.entry("split-keys", regions::splitKeys),
         Map.entry("compact", regions::compact),
         Map.entry("splits", regions::splits),
         Map.entry("store-files", regions::storeFiles),

@@ -23,6 +23,8 @@ import org.apache.hadoop.hbase.regionserver.HStoreFile;
 import org.apache.hadoop.hbase.util.Bytes;
 import org.apache.hadoop.hbase.util.CommonFSUtils;
 import org.apache.hadoop.hbase.util.FSUtils;
+import org.apache.hadoop.hbase.util.RegionSplitter;
+import org.apache.hadoop.hbase.util.RegionSplitter.SplitAlgorithm;
 
 /** Changes and lists a table's regions and their files. Every change is complete on return. */
 final class Regions {
@@ -72,6 +74,19 @@ final class Regions {
       ServerName to = admin.getRegionServers().stream()
           .filter(server -> !server.equals(from.getServerName())).findAny().orElseThrow();
       admin.move(from.getRegion().getEncodedNameAsBytes(), to);
+    }
+  }
+
+  void master(Request request) throws IOException {
+    request.print(admin.getMaster().getAddress().toString());
+  }
+
+  /** Prints the keys at which an algorithm of RegionSplitter cuts a number of regions. */
+  void splitKeys(Request request) throws IOException {
+    SplitAlgorithm algorithm =
+        RegionSplitter.newSplitAlgoInstance(admin.getConfiguration(), request.arg(0));
+    for (byte[] key : algorithm.split(Integer.parseInt(request.arg(1)))) {
+      request.print(Bytes.toStringBinary(key));
     }
   }
 
