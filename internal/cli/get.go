@@ -5,8 +5,6 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/hshift/hshift/cell"
-	"github.com/hshift/hshift/internal/fault"
 	"github.com/hshift/hshift/internal/source"
 )
 
@@ -24,7 +22,7 @@ func newGetCommand() *cobra.Command {
 		Short: "Print one row",
 		Long: paragraphs(`Print the cells that a Get in HBase would return, using the files' indexes and
 bloom filters. Put ROW in single quotes, and write a byte as \xNN. As in the
-shell, a row that does not exist is an empty result and no error.`, sourceHelp, formatHelp, instantHelp),
+shell, a row that does not exist is an empty result and no error.`, sourceHelp, serversHelp, formatHelp, instantHelp),
 		Example: `  hshift get /backup/orders '\x00\x00\x00\x07|u0000000042'
   hshift get /backup/users alice --columns info:email --versions all --json`,
 		Args: arguments("SOURCE", "ROW"),
@@ -38,24 +36,21 @@ shell, a row that does not exist is an empty result and no error.`, sourceHelp, 
 }
 
 func (o *getOptions) run(ctx context.Context, s streams, args []string) error {
-	row, err := cell.Unescape(args[1])
+	row, err := rowArgument(args[1])
 	if err != nil {
-		return fault.Newf(fault.ErrUsage, "ROW: %w", err)
-	}
-	if len(row) == 0 || len(row) > cell.MaxRowLength {
-		return fault.Newf(fault.ErrUsage, "ROW has %d bytes, but a row key has 1 to %d", len(row), cell.MaxRowLength)
+		return err
 	}
 	format, err := chooseFormat(s, o.format, shellFormat("COLUMN", "CELL", appendColumn, appendShellVersion))
 	if err != nil {
 		return err
 	}
-	return o.source.read(ctx, s, args[0], func(table *source.Table) error {
+	return o.source.readRows(ctx, s, args[0], o.cells, 1, func(table rowReader) error {
 		if o.oldKey {
-			if row, err = newKeyOf(s, table.Schema, row); err != nil {
+			if row, err = newKeyOf(s, table.schema, row); err != nil {
 				return err
 			}
 		}
-		cells := table.Get(ctx, row, o.cells)
+		cells := table.get(row)
 		defer cells.Close()
 		return format.print(s.out, cells, 1)
 	})

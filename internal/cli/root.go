@@ -32,12 +32,17 @@ func commands() []commandGroup {
 			newDescribeCommand(),
 			newInspectCommand(),
 		}},
+		{"Work a cluster:", []*cobra.Command{
+			newTableCommand(),
+			newPutCommand(),
+			newDeleteCommand(),
+			newSnapshotCommand(),
+		}},
 		{"Try it out:", []*cobra.Command{
 			newDemoCommand(),
 			newGenCommand(),
 		}},
 		{"Other commands:", []*cobra.Command{
-			newSnapshotCommand(),
 			newVersionCommand(),
 			newTaskCommand(),
 		}},
@@ -94,6 +99,7 @@ wrong usage and 3 when the data differs.`,
 // be checked, since a failed one fails the command; but a verb with much to
 // print should stop at the first error and return it.
 type streams struct {
+	in   io.Reader
 	out  io.Writer // results
 	err  io.Writer // progress and notes
 	json bool      // --json was given
@@ -106,7 +112,7 @@ func action(run func(ctx context.Context, s streams, args []string) error) func(
 		if err != nil {
 			return err
 		}
-		return run(cmd.Context(), streams{out: cmd.OutOrStdout(), err: cmd.ErrOrStderr(), json: json}, args)
+		return run(cmd.Context(), streams{in: cmd.InOrStdin(), out: cmd.OutOrStdout(), err: cmd.ErrOrStderr(), json: json}, args)
 	}
 }
 

@@ -8,7 +8,6 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/hshift/hshift/cell"
-	"github.com/hshift/hshift/internal/expr"
 	"github.com/hshift/hshift/internal/source"
 )
 
@@ -27,7 +26,7 @@ func newScanCommand() *cobra.Command {
 		Use:   "scan SOURCE",
 		Short: "Print a table's cells",
 		Long: paragraphs(`Print the cells that a scan in HBase would return, in its order. Keys are typed
-and printed as in the HBase shell: put them in single quotes, as in '\x00\x01'.`, sourceHelp, formatHelp, instantHelp),
+and printed as in the HBase shell: put them in single quotes, as in '\x00\x01'.`, sourceHelp, serversHelp, formatHelp, instantHelp),
 		Example: `  hshift scan /backup/orders --limit 10
   hshift scan /backup/orders --prefix '\x00\x00\x01' --columns order:total,note
   hshift scan /backup/orders --raw --versions all --format tsv > orders.tsv`,
@@ -52,8 +51,8 @@ func (o *scanOptions) run(ctx context.Context, s streams, args []string) error {
 	if err != nil {
 		return err
 	}
-	return o.source.read(ctx, s, args[0], func(table *source.Table) error {
-		cells, err := o.begin(s, table.Schema, rows, func(r expr.Range) rowScanner { return table.Scan(ctx, within(r, o.cells)) })
+	return o.source.readRows(ctx, s, args[0], o.cells, o.limit, func(table rowReader) error {
+		cells, err := o.begin(s, table.schema, rows, table.scan)
 		if err != nil {
 			return err
 		}

@@ -3,7 +3,7 @@ package cli
 import "github.com/spf13/cobra"
 
 func newSnapshotCommand() *cobra.Command {
-	cmd := &cobra.Command{Use: "snapshot", Short: "Export a snapshot to another root"}
-	cmd.AddCommand(newSnapshotExportCommand())
+	cmd := &cobra.Command{Use: "snapshot", Short: "Create, list, clone, delete or export snapshots"}
+	cmd.AddCommand(newSnapshotCreateCommand(), newSnapshotListCommand(), newSnapshotCloneCommand(), newSnapshotDeleteCommand(), newSnapshotExportCommand())
 	return cmd
 }

@@ -1,0 +1,40 @@
+package cli
+
+import (
+	"context"
+
+	"github.com/spf13/cobra"
+
+	"github.com/hshift/hshift/internal/hbase"
+	"github.com/hshift/hshift/internal/snapshot"
+)
+
+func newSnapshotCloneCommand() *cobra.Command {
+	var o shellOptions
+	cmd := &cobra.Command{
+		Use:   "clone NAME TABLE",
+		Short: "Make a new table from a snapshot",
+		Long: paragraphs(`Make a new table from a snapshot on the same cluster. No cell is copied, and a
+table that exists is never overwritten.`, tableHelp),
+		Example: `  hshift snapshot clone orders-monday hbase://zk/shop:orders_restored`,
+		Args:    arguments("NAME", "TABLE"),
+		RunE: action(func(ctx context.Context, s streams, args []string) error {
+			name := args[0]
+			if err := snapshot.CheckName(name); err != nil {
+				return err
+			}
+			url, err := hbase.ParseURL(args[1])
+			if err != nil {
+				return err
+			}
+			return o.connect(ctx, url.Cluster, func(client *hbase.Client) error {
+				if err := client.CloneSnapshot(ctx, name, url.Table); err != nil {
+					return err
+				}
+				return s.done(outcome{Table: url.Table.String(), Snapshot: name, Changed: true}, "Cloned snapshot %s as table %s.", name, url.Table)
+			})
+		}),
+	}
+	o.addFlags(cmd)
+	return cmd
+}

@@ -1,0 +1,52 @@
+package cli
+
+import (
+	"context"
+	"fmt"
+	"io"
+
+	"github.com/spf13/cobra"
+
+	"github.com/hshift/hshift/internal/hbase"
+)
+
+func newSnapshotListCommand() *cobra.Command {
+	var o shellOptions
+	cmd := &cobra.Command{
+		Use:     "list [CLUSTER]",
+		Short:   "List a cluster's snapshots",
+		Long:    paragraphs(`Print each finished snapshot with its table and the time at which it was taken.`, clusterHelp),
+		Example: `  hshift snapshot list hbase://zk`,
+		Args:    cobra.MaximumNArgs(1),
+		RunE: action(func(ctx context.Context, s streams, args []string) error {
+			return o.onCluster(ctx, clusterArgument(args), func(client *hbase.Client) error { return listSnapshots(ctx, s, client) })
+		}),
+	}
+	o.addFlags(cmd)
+	return cmd
+}
+
+type listedSnapshot struct {
+	Name    string `json:"name"`
+	Table   string `json:"table"`
+	Created int64  `json:"created"`
+}
+
+func listSnapshots(ctx context.Context, s streams, client *hbase.Client) error {
+	snapshots, err := client.Snapshots(ctx)
+	if err != nil {
+		return err
+	}
+	list := []listedSnapshot{}
+	for _, d := range snapshots {
+		list = append(list, listedSnapshot{d.Name, d.Table.String(), d.Created})
+	}
+	return s.print(map[string]any{"snapshots": list}, func(w io.Writer) {
+		printTable(w, func(w io.Writer) {
+			fmt.Fprintln(w, "SNAPSHOT\tTABLE\tCREATED")
+			for _, d := range list {
+				fmt.Fprintf(w, "%s\t%s\t%s\n", d.Name, d.Table, formatInstant(d.Created))
+			}
+		})
+	})
+}

@@ -1,0 +1,52 @@
+package cli
+
+import (
+	"context"
+	"fmt"
+	"io"
+
+	"github.com/spf13/cobra"
+
+	"github.com/hshift/hshift/internal/hbase"
+)
+
+func newTableListCommand() *cobra.Command {
+	var o shellOptions
+	cmd := &cobra.Command{
+		Use:   "list [CLUSTER]",
+		Short: "List a cluster's tables",
+		Long:  paragraphs(`Print the name of each table, in every namespace but HBase's own.`, clusterHelp),
+		Example: `  hshift table list
+  hshift table list hbase://zk1,zk2,zk3/hbase-unsecure`,
+		Args: cobra.MaximumNArgs(1),
+		RunE: action(func(ctx context.Context, s streams, args []string) error {
+			return o.onCluster(ctx, clusterArgument(args), func(client *hbase.Client) error { return listTables(ctx, s, client) })
+		}),
+	}
+	o.addFlags(cmd)
+	return cmd
+}
+
+// clusterArgument returns an optional CLUSTER.
+func clusterArgument(args []string) string {
+	if len(args) == 0 {
+		return "hbase:///"
+	}
+	return args[0]
+}
+
+func listTables(ctx context.Context, s streams, client *hbase.Client) error {
+	tables, err := client.Tables(ctx)
+	if err != nil {
+		return err
+	}
+	names := []string{}
+	for _, table := range tables {
+		names = append(names, table.String())
+	}
+	return s.print(map[string]any{"tables": names}, func(w io.Writer) {
+		for _, name := range names {
+			fmt.Fprintln(w, name)
+		}
+	})
+}
