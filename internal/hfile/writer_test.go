@@ -121,8 +121,10 @@ func TestAllocations(t *testing.T) {
 	const batch = 1000
 	cells := standardCells(2000)
 	for _, opts := range allOptions() {
-		if opts.Codec == CodecGZ || opts.Codec != CodecNone && opts.Encoding != EncodingFastDiff || !opts.Tags {
-			continue // the gzip library allocates for each block
+		// The gzip and zstd readers live in pools, which the race detector empties at random.
+		pooled := opts.Codec == CodecGZ || opts.Codec == CodecZstd
+		if pooled || opts.Codec != CodecNone && opts.Encoding != EncodingFastDiff || !opts.Tags {
+			continue
 		}
 		opts.BlockSize = 2000
 		w, err := NewWriter(io.Discard, opts)
