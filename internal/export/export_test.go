@@ -14,6 +14,7 @@ import (
 	"testing"
 
 	"github.com/hshift/hshift/internal/fault"
+	"github.com/hshift/hshift/internal/gen"
 	"github.com/hshift/hshift/internal/snapshot"
 	"github.com/hshift/hshift/internal/storage"
 	"github.com/hshift/hshift/internal/storage/storagetest"
@@ -168,13 +169,16 @@ func TestFilesAreGuardedFromTheCleaner(t *testing.T) {
 }
 
 func TestReadsTheSourceOnce(t *testing.T) {
-	o, faults := fixture(t, "codecs"), new(storagetest.Faults)
-	o.From = faults.Path(o.From)
+	// The file is large enough to have bloom and index blocks among its data.
+	from, table, faults := memory(), gen.Standard(500_000), new(storagetest.Faults)
+	table.Regions = 1
+	made, err := gen.Write(t.Context(), from, table)
+	must(t, err)
+	o := Options{From: faults.Path(from), To: memory(), Snapshot: made.Snapshot}
 	var done, total int64
 	o.Workers, o.Progress = 1, func(d, t int64) { done, total = d, t }
 	result := run(t, o)
-	const tail = 16 << 10 // opening a file reads its end
-	if read, _ := faults.Bytes(); read > result.Bytes+int64(result.Files)*tail || done != total || total != result.Bytes {
+	if read, _ := faults.Bytes(); read > result.Bytes*21/20 || done != total || total != result.Bytes {
 		t.Errorf("read %d bytes and reported %d of %d, for %+v", read, done, total, result)
 	}
 }

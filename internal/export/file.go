@@ -106,6 +106,7 @@ func (e *exporter) read(src *snapshot.File, w io.Writer) (xxh3.Uint128, error) {
 	if !e.NoChecksums {
 		r, err := hfile.Open(t, src.Size(), src.Path().String())
 		if err == nil {
+			t.maxGap = readSize // the check may leave an index or bloom block for later
 			_, err = r.Check(nil)
 		}
 		switch {
@@ -126,11 +127,17 @@ type tee struct {
 	src     io.ReaderAt
 	w       io.Writer
 	advance func(int64)
+	maxGap  int64 // how much it reads by itself to catch up with a read
 	passed  int64
 	err     error // of reading or writing
 }
 
 func (t *tee) ReadAt(p []byte, off int64) (int, error) {
+	if gap := off - t.passed; gap > 0 && gap <= t.maxGap {
+		if err := drain(t, t.passed, off, io.Discard); err != nil {
+			return 0, err
+		}
+	}
 	n, err := t.src.ReadAt(p, off)
 	if err != nil && !errors.Is(err, io.EOF) {
 		t.err = err

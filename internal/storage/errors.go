@@ -2,6 +2,7 @@ package storage
 
 import (
 	"errors"
+	"io"
 	"io/fs"
 )
 
@@ -17,6 +18,9 @@ func pathError(op string, fsys FS, name string, err error) error {
 	}
 	if inner, ok := errors.AsType[*fs.PathError](err); ok {
 		err = inner.Err
+	}
+	if errors.Is(err, io.EOF) { // of a connection, which must not pass for that of the file
+		err = io.ErrUnexpectedEOF
 	}
 	return &fs.PathError{Op: op, Path: fsys.URL(name), Err: err}
 }

@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io"
 	"io/fs"
 	"path"
 	"slices"
@@ -69,9 +68,7 @@ func (s *hdfsStream) read(c *hdfs.Client, p []byte, off int64) (err error) {
 			return err
 		}
 	}
-	if _, err = s.reader.ReadAt(p, off); errors.Is(err, io.EOF) {
-		return io.ErrUnexpectedEOF
-	}
+	_, err = s.reader.ReadAt(p, off)
 	return err
 }
 

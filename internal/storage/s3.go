@@ -17,13 +17,15 @@ import (
 	"time"
 
 	"github.com/minio/minio-go/v7"
+	"github.com/minio/minio-go/v7/pkg/encrypt"
 )
 
 type s3FS struct {
-	settings  s3Settings
-	bucket    string
-	endpoint  *url.URL
-	transport *http.Transport
+	settings   s3Settings
+	bucket     string
+	endpoint   *url.URL
+	encryption encrypt.ServerSide
+	transport  *http.Transport
 
 	client     atomic.Pointer[minio.Core]
 	connecting chan struct{} // a lock that a context can interrupt, for what follows

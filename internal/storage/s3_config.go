@@ -13,6 +13,7 @@ import (
 
 	"github.com/minio/minio-go/v7"
 	"github.com/minio/minio-go/v7/pkg/credentials"
+	"github.com/minio/minio-go/v7/pkg/encrypt"
 	"github.com/minio/minio-go/v7/pkg/s3utils"
 
 	"github.com/hshift/hshift/internal/fault"
@@ -42,6 +43,10 @@ func newS3(conf *hadoopconf.Conf, bucket string) (FS, error) {
 	if err != nil {
 		return nil, err
 	}
+	encryption, err := settings.encryption()
+	if err != nil {
+		return nil, err
+	}
 	transport, err := minio.DefaultTransport(endpoint.Scheme == "https")
 	if err != nil {
 		return nil, err
@@ -50,7 +55,10 @@ func newS3(conf *hadoopconf.Conf, bucket string) (FS, error) {
 	transport.DialContext = func(ctx context.Context, network, address string) (net.Conn, error) {
 		return dialWatched(ctx, network, address, true)
 	}
-	return &s3FS{settings: settings, bucket: bucket, endpoint: endpoint, transport: transport, connecting: make(chan struct{}, 1)}, nil
+	return &s3FS{
+		settings: settings, bucket: bucket, endpoint: endpoint, encryption: encryption,
+		transport: transport, connecting: make(chan struct{}, 1),
+	}, nil
 }
 
 func (s s3Settings) endpoint() (*url.URL, error) {
@@ -67,6 +75,19 @@ func (s s3Settings) endpoint() (*url.URL, error) {
 		return nil, fault.Newf(fault.ErrUsage, "the S3 endpoint in fs.s3a.endpoint or AWS_ENDPOINT_URL must be http[s]://HOST[:PORT] and nothing more")
 	}
 	return &url.URL{Scheme: u.Scheme, Host: strings.ToLower(u.Host)}, nil
+}
+
+// encryption returns nil for the bucket's default.
+func (s s3Settings) encryption() (encrypt.ServerSide, error) {
+	switch strings.ToUpper(cmp.Or(s.get("encryption.algorithm"), s.get("server-side-encryption-algorithm"))) {
+	case "":
+		return nil, nil
+	case "AES256":
+		return encrypt.NewSSE(), nil
+	case "SSE-KMS":
+		return encrypt.NewSSEKMS(cmp.Or(s.get("encryption.key"), s.get("server-side-encryption.key")), nil)
+	}
+	return nil, fault.Newf(fault.ErrUnsupported, "fs.s3a.encryption.algorithm is neither AES256 nor SSE-KMS, the two that hshift supports")
 }
 
 func (s *s3FS) newClient(ctx context.Context) (*minio.Core, error) {

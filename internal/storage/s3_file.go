@@ -68,9 +68,7 @@ func (s *s3Stream) fill(p []byte, off int64) error {
 		if err == nil {
 			_, err = io.ReadFull(s.body, p[:n])
 		}
-		if errors.Is(err, io.EOF) {
-			return io.ErrUnexpectedEOF
-		} else if err != nil {
+		if err != nil {
 			return err
 		}
 		p, off, s.next = p[n:], off+n, off+n
@@ -136,7 +134,7 @@ type s3Writer struct {
 }
 
 // partSize returns the size of the part that follows sent bytes. The file's size
-// is not known, so parts grow with it: maxParts of them hold about 900 GiB.
+// is not known, so parts grow with it: maxParts of them hold over 1 TiB.
 func partSize(sent int64) int { return int(sent/2000/partUnit+1) * partUnit }
 
 func (w *s3Writer) Write(p []byte) (done int, err error) {
@@ -157,8 +155,11 @@ func (w *s3Writer) Write(p []byte) (done int, err error) {
 }
 
 func (w *s3Writer) options() minio.PutObjectOptions {
-	// Content-MD5 guards the bytes, so they need not be hashed for the signature too.
-	return minio.PutObjectOptions{UserMetadata: map[string]string{writerTag: w.tag}, DisableContentSha256: true}
+	return minio.PutObjectOptions{
+		UserMetadata:         map[string]string{writerTag: w.tag},
+		ServerSideEncryption: w.fs.encryption,
+		DisableContentSha256: true, // Content-MD5 guards the bytes
+	}
 }
 
 func contentMD5(data []byte) string {

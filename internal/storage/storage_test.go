@@ -159,6 +159,7 @@ func TestRefusedLocations(t *testing.T) {
 		{"s3://key:SECRET/SECRET@bucket/path", "", "", "AWS_SECRET_ACCESS_KEY"},
 		{"s3:///path", "", "", "s3://BUCKET/PATH"},
 		{"s3://bucket/", "fs.s3a.endpoint", "http://key:SECRET@127.0.0.1", "endpoint"},
+		{"s3://bucket/", "fs.s3a.encryption.algorithm", "SSE-C", "SSE-KMS"},
 		{"s3://bucket/", "fs.s3a.bucket.bucket.endpoint", "ftp://127.0.0.1", "endpoint"},
 	} {
 		_, err := storage.NewClient(storage.Config{Properties: map[string]string{c.property: c.value}}).Path(c.location)

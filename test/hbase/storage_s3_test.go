@@ -33,7 +33,7 @@ func TestS3(t *testing.T) {
 	for name, test := range map[string]func(*testing.T, *s3.Server){
 		"Pages": s3Pages, "CommitDecides": s3CommitDecides, "Requests": s3Requests, "Faults": s3Faults,
 		"FailedUpload": s3FailedUpload, "Replaced": s3Replaced, "Credentials": s3Credentials,
-		"Export": exportThroughS3, "Job": jobThroughS3,
+		"Encryption": s3Encryption, "Export": exportThroughS3, "Job": jobThroughS3,
 	} {
 		t.Run(name, func(t *testing.T) { test(t, server) })
 	}
@@ -47,7 +47,7 @@ func noUploads(t *testing.T, server *s3.Server) {
 }
 
 // interpose points the environment at a handler that stands before the server.
-func interpose(t *testing.T, server *s3.Server, handle func(w http.ResponseWriter, r *http.Request, real http.Handler)) {
+func interpose(t *testing.T, server *s3.Server, handle func(w http.ResponseWriter, r *http.Request, behind http.Handler)) {
 	target, err := url.Parse(server.Endpoint)
 	succeed(t, err)
 	proxy := httputil.NewSingleHostReverseProxy(target)
@@ -101,12 +101,12 @@ func s3Requests(t *testing.T, server *s3.Server) {
 	succeed(t, locate(t, "", server.URL("requests")).WriteFile(t.Context(), data))
 	var ranges atomic.Int32
 	var last atomic.Value
-	interpose(t, server, func(w http.ResponseWriter, r *http.Request, real http.Handler) {
+	interpose(t, server, func(w http.ResponseWriter, r *http.Request, behind http.Handler) {
 		if span := r.Header.Get("Range"); span != "" {
 			ranges.Add(1)
 			last.Store(span)
 		}
-		real.ServeHTTP(w, r)
+		behind.ServeHTTP(w, r)
 	})
 	f := openFile(t, locate(t, "", server.URL("requests")))
 	_, err := f.ReadAt(make([]byte, 100), 1<<20)
@@ -122,9 +122,9 @@ func s3Requests(t *testing.T, server *s3.Server) {
 // s3Faults lets the server carry out every request, but cuts each first reply short.
 func s3Faults(t *testing.T, server *s3.Server) {
 	var requests atomic.Int32
-	interpose(t, server, func(w http.ResponseWriter, r *http.Request, real http.Handler) {
+	interpose(t, server, func(w http.ResponseWriter, r *http.Request, behind http.Handler) {
 		reply := httptest.NewRecorder()
-		real.ServeHTTP(reply, r)
+		behind.ServeHTTP(reply, r)
 		ranged := r.Header.Get("Range") != ""
 		cut := (ranged || r.Method == http.MethodPut || r.URL.Query().Has("uploadId")) && requests.Add(1)%2 == 1
 		if cut && !ranged {
@@ -153,11 +153,11 @@ func s3FailedUpload(t *testing.T, server *s3.Server) {
 	succeed(t, killed.Parent().Remove(t.Context()))
 	noUploads(t, server)
 
-	interpose(t, server, func(w http.ResponseWriter, r *http.Request, real http.Handler) {
+	interpose(t, server, func(w http.ResponseWriter, r *http.Request, behind http.Handler) {
 		if r.URL.Query().Get("partNumber") == "2" {
 			r.Body = io.NopCloser(io.MultiReader(strings.NewReader("X"), io.LimitReader(r.Body, r.ContentLength-1)))
 		}
-		real.ServeHTTP(w, r)
+		behind.ServeHTTP(w, r)
 	})
 	p := locate(t, "", server.URL("damaged"))
 	if err := p.WriteFile(t.Context(), make([]byte, 25<<20)); err == nil || !strings.Contains(err.Error(), p.String()) {
@@ -177,6 +177,21 @@ func s3Replaced(t *testing.T, server *s3.Server) {
 	succeed(t, p.WriteFile(t.Context(), []byte("new")))
 	if _, err := f.ReadAt(make([]byte, 3), 0); err == nil || !strings.Contains(err.Error(), "replaced while") {
 		t.Errorf("reading a replaced file: %v", err)
+	}
+}
+
+func s3Encryption(t *testing.T, server *s3.Server) {
+	conf := t.TempDir()
+	succeed(t, cluster.WriteConf(conf, map[string]cluster.Properties{"core-site.xml": {"fs.s3a.encryption.algorithm": "AES256"}}))
+	for _, size := range []int{10, 9 << 20} {
+		key, data := fmt.Sprint("encrypted/", size), storagetest.Random(3, size)
+		p := locate(t, conf, server.URL(key))
+		succeed(t, p.WriteFile(t.Context(), data))
+		storagetest.Expect(t, p, data)
+		object, err := server.Client.StatObject(t.Context(), s3.Bucket, key, minio.StatObjectOptions{})
+		if got := object.Metadata.Get("X-Amz-Server-Side-Encryption"); got != "AES256" {
+			t.Errorf("%s is encrypted with %q (%v)", key, got, err)
+		}
 	}
 }
 
