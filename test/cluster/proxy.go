@@ -205,13 +205,13 @@ func (f Fault) answer(server net.Conn, id int64, request []byte) ([]byte, error)
 	return readFrame(server)
 }
 
-// serverName finds the host of a server's address, in hbase:meta or in a ServerName.
-var serverName = regexp.MustCompile(`localhost:\d{5}|\x0A\x09localhost\x10`)
+// serverPort finds the port of a server's address, in hbase:meta or in a ServerName.
+var serverPort = regexp.MustCompile(`localhost(:\d{5}|\x10)`)
 
 // rewrite puts our ports in place of the servers'. All are chosen by the
 // system, so they have five digits and three bytes, and no length changes.
 func (p *Proxy) rewrite(frame []byte) []byte {
-	for _, at := range serverName.FindAllIndex(frame, -1) {
+	for _, at := range serverPort.FindAllIndex(frame, -1) {
 		if end := at[1]; frame[end-1] != 0x10 {
 			port, _ := strconv.Atoi(string(frame[end-5 : end]))
 			copy(frame[end-5:], strconv.Itoa(p.portFor(port)))
