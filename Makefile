@@ -1,18 +1,18 @@
 # CONTRIBUTING.md explains these targets.
 
-# A test that lacks Java or the S3 server fails instead of skipping.
+# A test that lacks Java, the S3 server or Chromium fails instead of skipping.
 GO_TEST = HSHIFT_TEST_STRICT=1 go test
 FUZZTIME ?= 30s
 
-.PHONY: build test test-all lint bench fixtures cluster fuzz setup-java setup-s3 setup-legacy
+.PHONY: build test test-all lint bench fixtures cluster fuzz setup-java setup-s3 setup-legacy setup-browser
 
 build:
 	CGO_ENABLED=0 go build -trimpath -o bin/ ./cmd/hshift
 
-test: setup-java setup-s3
+test: setup-java setup-s3 setup-browser
 	$(GO_TEST) -timeout 20m ./...
 
-test-all: setup-java setup-s3 setup-legacy
+test-all: setup-java setup-s3 setup-browser setup-legacy
 	HSHIFT_TEST_ALL=1 $(GO_TEST) -timeout 90m ./...
 
 lint: setup-java
@@ -41,6 +41,9 @@ setup-java:
 
 setup-legacy: setup-java
 	@bash test/cluster/legacy/setup.sh
+
+setup-browser:
+	@bash test/browser/install.sh
 
 setup-s3:
 	@bash test/s3/install.sh

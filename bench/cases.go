@@ -3,6 +3,8 @@
 package main
 
 import (
+	"encoding/json"
+	"fmt"
 	"os"
 	"os/exec"
 	"slices"
@@ -20,6 +22,8 @@ type benchCase struct {
 	command     func(b *bench, input, output string) (*exec.Cmd, error)
 	// check, if set, looks at the output once the clock has stopped.
 	check func(b *bench, input, output string) error
+	// remark, if set, makes a sentence for the report of what the command printed.
+	remark func(stdout []byte) (string, error)
 	// once is for cases that are slow, or that are about memory and not time.
 	once bool
 	// against names the cases that this one's time is compared with.
@@ -74,6 +78,10 @@ var cases = []benchCase{
 		name: "wide-row", title: "hshift, one row of three families, new key, verified, `--memory 256MiB`",
 		input: (*bench).wideRow, command: migrate("--key", key, "--memory", "256MiB"), once: true,
 	},
+	{
+		name: "analyze", title: "`hshift analyze`, three times the rows",
+		input: (*bench).tripleTable, command: analyzeCommand, remark: shareRead,
+	},
 }
 
 func migrate(flags ...string) func(*bench, string, string) (*exec.Cmd, error) {
@@ -89,6 +97,26 @@ func rekey(flags ...string) func(*bench, string, string) (*exec.Cmd, error) {
 // verifyRekeyed makes sure that a job did not win by leaving cells out.
 func verifyRekeyed(b *bench, input, output string) error {
 	return run(exec.Command(b.hshift, "verify", input, output, "--key", key))
+}
+
+func analyzeCommand(b *bench, input, output string) (*exec.Cmd, error) {
+	return exec.Command(b.hshift, "analyze", input, "--json"), os.Mkdir(output, 0o755)
+}
+
+// shareRead also makes sure that analyze did not win by guessing wrong.
+func shareRead(stdout []byte) (string, error) {
+	var report struct {
+		Verdict string  `json:"verdict"`
+		Read    float64 `json:"bytes_read"`
+		Stored  float64 `json:"stored_bytes"`
+	}
+	if err := json.Unmarshal(stdout, &report); err != nil {
+		return "", err
+	}
+	if report.Verdict != "rekey" {
+		return "", fmt.Errorf("the verdict on a counter is %q", report.Verdict)
+	}
+	return fmt.Sprintf("`hshift analyze` read %.1f MB, which is %.2f%% of its table.", report.Read/1e6, 100*report.Read/report.Stored), nil
 }
 
 func floorCommand(_ *bench, input, output string) (*exec.Cmd, error) {

@@ -16,6 +16,9 @@ const standardRows = 10_000_000
 func (b *bench) standardTable() (string, error) { return b.generate(fmt.Sprint("--rows=", b.rows)) }
 func (b *bench) doubleTable() (string, error)   { return b.generate(fmt.Sprint("--rows=", 2*b.rows)) }
 
+// tripleTable has more than 2 GB when the standard table has its full size.
+func (b *bench) tripleTable() (string, error) { return b.generate(fmt.Sprint("--rows=", 3*b.rows)) }
+
 // wideRow holds 1 GiB of values when the standard table has its full size.
 func (b *bench) wideRow() (string, error) {
 	columns := int64(b.rows)<<20/standardRows/3 + 1

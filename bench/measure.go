@@ -3,6 +3,7 @@
 package main
 
 import (
+	"bytes"
 	"cmp"
 	"fmt"
 	"io"
@@ -21,6 +22,7 @@ type result struct {
 	wall, cpu           time.Duration
 	peak, input, output int64 // bytes
 	runs                []time.Duration
+	remark              string
 }
 
 // measure returns the run of median wall time, with the highest peak of all runs.
@@ -70,6 +72,10 @@ func (b *bench) measureOnce(c benchCase, input, output string) (r result, err er
 	}
 	syscall.Sync()
 
+	var stdout bytes.Buffer
+	if c.remark != nil {
+		cmd.Stdout = &stdout
+	}
 	start := time.Now()
 	if err := run(cmd); err != nil {
 		return r, err
@@ -77,13 +83,22 @@ func (b *bench) measureOnce(c benchCase, input, output string) (r result, err er
 	r.wall = time.Since(start)
 	r.cpu = cmd.ProcessState.UserTime() + cmd.ProcessState.SystemTime()
 	r.peak = int64(cmd.ProcessState.SysUsage().(*syscall.Rusage).Maxrss) << 10 //nolint:unconvert // It has 32 bits on some platforms.
+	if c.remark != nil {
+		if r.remark, err = c.remark(stdout.Bytes()); err != nil {
+			return r, err
+		}
+	}
 	r.output, err = readAll(output)
 	return r, err
 }
 
 func run(cmd *exec.Cmd) error {
-	if out, err := cmd.CombinedOutput(); err != nil {
-		return fmt.Errorf("%s: %w\n%s", filepath.Base(cmd.Path), err, out[max(0, len(out)-6000):])
+	var out bytes.Buffer
+	if cmd.Stderr = &out; cmd.Stdout == nil {
+		cmd.Stdout = &out
+	}
+	if err := cmd.Run(); err != nil {
+		return fmt.Errorf("%s: %w\n%s", filepath.Base(cmd.Path), err, out.Bytes()[max(0, out.Len()-6000):])
 	}
 	return nil
 }

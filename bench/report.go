@@ -30,6 +30,11 @@ func (b *bench) report(results map[string]result) string {
 		fmt.Fprintf(&out, "| %s | %d MB | %s | %.1f s | %d MiB | %d MB | %s |\n",
 			c.title, r.input/1e6, wall, r.cpu.Seconds(), r.peak>>20, r.output/1e6, ratios(c, results))
 	}
+	for _, c := range cases {
+		if remark := results[c.name].remark; remark != "" {
+			fmt.Fprintf(&out, "\n%s\n", remark)
+		}
+	}
 	return out.String()
 }
 

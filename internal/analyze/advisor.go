@@ -113,8 +113,9 @@ func (a *analysis) resolution(rows, buckets int) int {
 	if !a.whole {
 		ranges = min(ranges, max(rows/leastWrites, usualRegions))
 	}
-	if buckets > 1 && buckets <= maxRanges && a.regions%buckets == 0 {
-		return max(ranges/buckets, 1) * buckets
+	if buckets > 1 && (a.regions == buckets || a.regions >= 2*buckets) {
+		// Each bucket has a newest end of its own, which shows only if it is divided.
+		return buckets * min(a.regions/buckets, maxRanges, max(rows/leastWrites/buckets, 2))
 	}
 	return ranges
 }

@@ -64,6 +64,8 @@ var diseases = []struct {
 		verdict: Rekey, kind: Counter, advice: "key[0:5] + reverse(key[5:12]) + key[12:]"},
 	{name: "a bulk-loaded counter", recipe: recipe{key: counterKey, time: oneTime},
 		verdict: Rekey, kind: Counter, advice: "bitreverse(key[0:4]) + key[4:]", low: true},
+	{name: "a bulk-loaded counter with a few updates", recipe: recipe{key: counterKey, time: func(i int) int64 { return epoch + int64(i%3000/2999) }},
+		verdict: Rekey, kind: Counter, advice: "bitreverse(key[0:4]) + key[4:]", low: true},
 	{name: "a timestamp in front", recipe: recipe{key: func(i int, r *rand.Rand) string { return millisKey(i, r) + fmt.Sprint("|host", r.IntN(99)) }},
 		verdict: Rekey, kind: Timestamp, advice: "salt(key, 8) + key"},
 	{name: "a date in front", recipe: recipe{key: func(i int, r *rand.Rand) string {
@@ -148,6 +150,9 @@ func TestManyRegions(t *testing.T) {
 	r := sampled(t, recipe{key: counterKey, regions: regions}.write(t), Options{})
 	if r.Verdict != Rekey || r.Today.Newest.Ratio < 10 || r.Advice().Name != "bit reversal" {
 		t.Errorf("a counter gets %s: %q", r.Verdict, r.Evidence)
+	}
+	if salt := r.Candidates[len(r.Candidates)-1]; salt.Name != "salt" || salt.Effect == Even {
+		t.Errorf("%s, which writes to few of the regions, is %s", salt.Key, salt.Effect)
 	}
 }
 

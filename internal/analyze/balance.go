@@ -56,24 +56,19 @@ type regionBytes struct {
 type runTally struct{ sum, squares, products float64 }
 
 func newTally(l layout, writes []write) *tally {
-	type identity struct {
-		row  string
-		time int64
-	}
-	t, distinct := &tally{regions: l.regions()}, map[identity]bool{}
+	t := &tally{regions: l.regions()}
 	for i, w := range writes {
 		if i == 0 || w.draw != writes[i-1].draw {
 			t.draws = append(t.draws, drawTally{})
 		}
 		d := &t.draws[len(t.draws)-1]
 		d.total, d.byRegion = d.total+w.bytes, append(d.byRegion, regionBytes{l.find(w.row), w.bytes})
-		distinct[identity{string(w.row), w.time}] = true
 	}
 	for _, d := range t.draws {
 		slices.SortFunc(d.byRegion, func(a, b regionBytes) int { return a.region - b.region })
 		t.total, t.squares = t.total+d.total, t.squares+d.total*d.total
 	}
-	t.repeats = max(float64(len(t.draws))/float64(len(distinct)), 1)
+	t.repeats = max(float64(len(t.draws))/float64(countDistinct(writes)), 1)
 	return t
 }
 

@@ -44,6 +44,7 @@ type probe struct {
 	standsIn float64 // for so many stored bytes
 
 	writes   []write // at their own size
+	cells    int
 	rows     int     // that begin in the block
 	size     float64 // on disk
 	mobBytes float64
@@ -73,7 +74,7 @@ func (s *sample) drawBlocks(ctx context.Context) error {
 // place lays the zones end to end, cuts them into n strata and picks a random
 // point in each. Even steps would keep time with a salt's buckets.
 func (s *sample) place(zones []zone, n int, random *rand.Rand) (probes []probe) {
-	mass := func(z zone) float64 { return float64(s.parts[z.part].StoredBytes) * (z.to - z.from) * z.interest }
+	mass := func(z zone) float64 { return dataBytes(s.parts[z.part].Size) * (z.to - z.from) * z.interest }
 	var total, passed float64
 	for _, z := range zones {
 		total += mass(z)
@@ -117,7 +118,7 @@ func (s *sample) read(ctx context.Context, probes []probe) error {
 func (p *probe) read(blocks *source.PartReader) error {
 	var c collector
 	size, err := blocks.VisitBlock(p.position, func(current *cell.Cell, newRow bool, mobBytes int64) {
-		if newRow {
+		if p.cells++; newRow {
 			p.rows++
 		}
 		p.mobBytes += float64(mobBytes)
@@ -160,13 +161,13 @@ func writesSince(writes []write, since int64) []write {
 func (s *sample) estimateRows() {
 	const enoughProbes = 4 // for a store to go by its own, and not by its family's
 	type store struct{ region, family int }
-	type tally struct{ probes, rowsPerByte float64 }
+	type tally struct{ probes, rows, cells float64 }
 	tallies := map[store]tally{}
 	for _, p := range s.probes {
 		part := s.parts[p.part]
 		for _, region := range []int{part.Region, -1} {
 			t := tallies[store{region, part.Family}]
-			tallies[store{region, part.Family}] = tally{t.probes + 1, t.rowsPerByte + float64(p.rows)/p.size}
+			tallies[store{region, part.Family}] = tally{t.probes + 1, t.rows + float64(p.rows)/p.size, t.cells + float64(p.cells)/p.size}
 		}
 	}
 	rows := map[store]float64{}
@@ -176,7 +177,9 @@ func (s *sample) estimateRows() {
 		if t.probes < enoughProbes {
 			t = tallies[store{-1, part.Family}]
 		}
-		rows[at] += min(float64(part.StoredBytes)*t.rowsPerByte/max(t.probes, 1), float64(part.Cells))
+		if t.cells > 0 {
+			rows[at] += float64(part.Cells) * t.rows / t.cells
+		}
 		s.rows[part.Region] = max(s.rows[part.Region], int64(rows[at]), 1)
 	}
 }

@@ -12,6 +12,8 @@ const (
 	newestShare = 0.05
 	// loadShare is the part above which bytes of one timestamp are taken for a bulk load.
 	loadShare = 0.25
+	// fewWrites is how many must follow a load to show where writes go.
+	fewWrites = 20
 	// enoughDraws is how many must hold newest writes to make a second sample needless.
 	enoughDraws = 100
 	// probedFiles is how many of the youngest files have both their ends read.
@@ -33,18 +35,23 @@ func (a *analysis) findNewest(ctx context.Context) (Newest, error) {
 			"as by a load, so their timestamps do not show where new writes will go."}, nil
 	}
 	since := timeAt(byTime(a.writes), 1-newestShare)
-	share := func() float64 { return totalBytes(writesSince(a.writes, since)) / totalBytes(a.writes) }
-	if share() > loadShare && since < a.lastTimestamp() {
-		since++ // what came after the load
+	share := totalBytes(writesSince(a.writes, since)) / totalBytes(a.writes)
+	if share > loadShare && since < a.lastTimestamp() {
+		// What came after the load says more, if there is enough of it.
+		if newest, err := a.newestSince(ctx, since+1); err != nil || countDistinct(a.newest) >= fewWrites {
+			return newest, err
+		}
+		a.newest = nil
 	}
-	if share() > 2*loadShare {
+	if share > 2*loadShare {
 		return a.newestByKey(), nil
 	}
-	err := a.sampleSince(ctx, since)
-	if len(a.newest) == 0 {
-		return a.newestByKey(), err
-	}
-	return Newest{Basis: ByTimestamp, Since: since, Share: totalBytes(a.newest) / totalBytes(a.writes)}, err
+	return a.newestSince(ctx, since)
+}
+
+func (s *sample) newestSince(ctx context.Context, since int64) (Newest, error) {
+	err := s.sampleSince(ctx, since)
+	return Newest{Basis: ByTimestamp, Since: since, Share: totalBytes(s.newest) / totalBytes(s.writes)}, err
 }
 
 func (s *sample) lastTimestamp() int64 {
@@ -95,6 +102,19 @@ func countDraws(writes []write) (n int) {
 		}
 	}
 	return n
+}
+
+// countDistinct counts a write once, however often it was drawn.
+func countDistinct(writes []write) int {
+	type identity struct {
+		row  string
+		time int64
+	}
+	distinct := map[identity]bool{}
+	for _, w := range writes {
+		distinct[identity{string(w.row), w.time}] = true
+	}
+	return len(distinct)
 }
 
 // sampleSince draws again if the first sample has too little of the newest

@@ -14,9 +14,6 @@ import (
 	"github.com/hshift/hshift/internal/source"
 )
 
-// fileOverhead is about the size of a file's trailer and file info.
-const fileOverhead = 4800
-
 // A reading is what a scan of one range found.
 type reading struct {
 	writes []write
@@ -26,7 +23,7 @@ type reading struct {
 
 // readAll scans the table as a migration would. Its writes are drawn singly.
 func (s *sample) readAll(ctx context.Context) error {
-	ranges, err := s.ranges(ctx, 256)
+	ranges, err := s.ranges(ctx, s.scanSize())
 	if err != nil {
 		return err
 	}
@@ -52,18 +49,32 @@ func (s *sample) readAll(ctx context.Context) error {
 	return err
 }
 
-// ranges divides the table into about n ranges, whose sizes are those of their
-// cells on disk: with MOB values, and without what even an empty file has.
-func (s *sample) ranges(ctx context.Context, n int) ([]source.Range, error) {
-	ranges, err := s.table.Ranges(ctx, s.survey.Total.StoredBytes/int64(n))
+// scanSize returns the stored bytes of a range to scan: small, to show which
+// parts compress best, yet several blocks of each file, or its size would be chance.
+func (s *sample) scanSize() int64 {
+	const ranges, blocks = 256, 8
+	var blockSize int
+	for _, f := range s.table.Schema.Families {
+		settings, _ := f.Settings() // Survey has checked them
+		blockSize = max(blockSize, settings.BlockSize)
+	}
+	var least float64
+	for _, r := range s.survey.Regions {
+		least = max(least, blocks*float64(r.Files*blockSize)*min(float64(r.StoredBytes)/float64(max(r.CellBytes, 1)), 1))
+	}
+	return max(s.survey.Total.StoredBytes/ranges, int64(least))
+}
+
+// ranges divides the table by its indexes. Their sizes add up to the regions' dataBytes,
+// which include MOB values.
+func (s *sample) ranges(ctx context.Context, storedBytes int64) ([]source.Range, error) {
+	ranges, err := s.table.Ranges(ctx, storedBytes)
 	inRegion := make([]float64, len(s.survey.Regions))
 	for _, r := range ranges {
 		inRegion[r.Region] += float64(r.StoredBytes)
 	}
 	for i, r := range ranges {
-		size := s.survey.Regions[r.Region]
-		cells := max(size.StoredBytes-int64(size.Files)*fileOverhead, min(size.CellBytes, size.StoredBytes)/4)
-		ranges[i].StoredBytes = int64(math.Ceil(float64(r.StoredBytes) / max(inRegion[r.Region], 1) * float64(cells)))
+		ranges[i].StoredBytes = int64(math.Ceil(float64(r.StoredBytes) / max(inRegion[r.Region], 1) * dataBytes(s.survey.Regions[r.Region])))
 	}
 	return ranges, err
 }

@@ -17,6 +17,8 @@ const (
 	smallTable = 64 << 20
 	// maxWrites bounds the sample, and with it memory and the time to try a key.
 	maxWrites = 100_000
+	// fileOverhead is about the size of a file's trailer and file info.
+	fileOverhead = 4800
 )
 
 // A write is the neighbouring cells of one row and timestamp.
@@ -78,6 +80,11 @@ func newSample(ctx context.Context, table *source.Table) (s *sample, err error) 
 	}
 	s.parts, err = table.Parts(ctx)
 	return s, err
+}
+
+// dataBytes returns what cells take on disk, without what even an empty file has.
+func dataBytes(size source.Size) float64 {
+	return float64(max(size.StoredBytes-int64(size.Files)*fileOverhead, min(size.CellBytes, size.StoredBytes)/32, 1))
 }
 
 // cellBytes is the weight by which a migration cuts regions.

@@ -73,7 +73,7 @@ func Splits(ctx context.Context, table *source.Table, key *expr.Expr, o Options)
 
 // stretches divides the table into about n, by its indexes alone.
 func (s *sample) stretches(ctx context.Context, n int) (stretches []write, err error) {
-	ranges, err := s.ranges(ctx, n)
+	ranges, err := s.ranges(ctx, s.survey.Total.StoredBytes/int64(n))
 	for _, r := range ranges {
 		if size := s.survey.Regions[r.Region]; r.StoredBytes > 0 {
 			stretches = append(stretches, write{row: r.Start, bytes: float64(r.StoredBytes) / float64(size.StoredBytes) * float64(size.CellBytes)})
@@ -89,7 +89,7 @@ func (r *rekeyed) keepsNeighbours() bool { return countDraws(r.writes) < len(r.w
 // reweigh reads the table again, to give each of the sorted rows the true bytes
 // from it up to the next. A cut between them is then off by one such step at most.
 func (s *sample) reweigh(ctx context.Context, key *expr.Expr, rows []write) error {
-	ranges, err := s.ranges(ctx, 256)
+	ranges, err := s.ranges(ctx, s.scanSize())
 	if err != nil || len(rows) == 0 {
 		return err
 	}

@@ -5,6 +5,8 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/dustin/go-humanize"
+
 	"github.com/hshift/hshift/cell"
 	"github.com/hshift/hshift/internal/transform"
 )
@@ -46,7 +48,7 @@ func (r *Report) say(format string, args ...any) {
 func (a *analysis) judge(r *Report) {
 	r.Verdict, r.Confidence = Healthy, High
 	if r.Rows < leastRows*int64(len(r.Regions)) && !r.hasGiantRow() && r.StoredBytes < smallTable {
-		r.say("With %d rows, the table is too small to be skewed.", r.Rows)
+		r.say("The table has too few rows to be skewed.")
 		if r.Rows == 0 {
 			r.Evidence = []string{"The table is empty."}
 		}
@@ -65,10 +67,14 @@ func (a *analysis) judge(r *Report) {
 		return
 	case same.Newest.IsHot() && !suited:
 		a.chooseKey(r)
-	case r.Today.isSkewed() || r.largestRegion() > a.MaxFileSize:
-		r.Verdict, same.Recommended = Resplit, true
-		r.say("The key is fine: on %d regions of equal size, the largest would hold %s times the mean%s.",
-			r.NewRegions, Times(same.StoredRatio), alsoNewest(same.Newest))
+	case !suited || r.largestRegion() > a.MaxFileSize:
+		// One region is no fault unless it is too large, or the user wants more.
+		wanted := a.regions > 1 && (a.Regions > 0 || a.RegionSize > 0)
+		if len(r.Regions) > 1 || wanted || r.largestRegion() > a.MaxFileSize {
+			r.Verdict, same.Recommended = Resplit, true
+		}
+		r.say("The key is fine: on %s regions of equal size, the largest would hold %s times the mean%s.",
+			count(r.NewRegions), Times(same.StoredRatio), alsoNewest(same.Newest))
 	}
 	if r.Newest.Note != "" {
 		r.say("%s", r.Newest.Note)
@@ -122,7 +128,7 @@ func (r *Report) describeSkew(maxFileSize int64) {
 // chooseKey recommends the first candidate that is even and, if there is a choice, cannot collide.
 func (a *analysis) chooseKey(r *Report) {
 	r.Verdict = Rekey
-	r.say("New boundaries would not help: on %d regions of equal size, %s.", r.NewRegions, r.Candidates[0].Newest.describe(r.NewRegions))
+	r.say("New boundaries would not help: on %s regions of equal size, %s.", count(r.NewRegions), r.Candidates[0].Newest.describe(r.NewRegions))
 	switch {
 	case r.Shape.Kind == Counter || r.Shape.Kind == Timestamp:
 		r.say("The cause is %s.", r.Shape.Description)
@@ -161,9 +167,9 @@ func (c *Candidate) rank() (rank int) {
 
 func (b *Balance) describe(regions int) string {
 	if n := int(b.Width*float64(regions) + 0.5); n > 1 {
-		return fmt.Sprintf("%s of the newest writes go to %d neighbouring regions of %d, %s times their share", Percent(b.Share), n, regions, Times(b.Ratio))
+		return fmt.Sprintf("%s of the newest writes go to %s neighbouring regions of %s, %s times their share", Percent(b.Share), count(n), count(regions), Times(b.Ratio))
 	}
-	return fmt.Sprintf("%s of the newest writes go to one region of %d, %s times its share", Percent(b.Share), regions, Times(b.Ratio))
+	return fmt.Sprintf("%s of the newest writes go to one region of %s, %s times its share", Percent(b.Share), count(regions), Times(b.Ratio))
 }
 
 func alsoNewest(b *Balance) string {
@@ -172,6 +178,8 @@ func alsoNewest(b *Balance) string {
 	}
 	return ", and the busiest would take " + Times(b.Ratio) + " times its share of the newest writes"
 }
+
+func count(n int) string { return humanize.Comma(int64(n)) }
 
 // Percent writes a share as 0.4% or 37%.
 func Percent(share float64) string {

@@ -50,7 +50,7 @@ func (r *analyzeResult) Facts() []fact {
 	if r.Sample.Exact {
 		about, read = "", "every cell"
 	} else if r.BytesRead > 0 {
-		read += fmt.Sprintf(", %s of the bytes; --exact reads all", analyze.Percent(float64(r.BytesRead)/float64(r.StoredBytes)))
+		read += fmt.Sprintf(", %s with the indexes; --exact reads every cell", formatSize(r.BytesRead))
 	}
 	facts := []fact{
 		{"Table", fmt.Sprintf("%s: %s, %s, %s, %s%s", r.Table, plural(len(r.Regions), "region"), plural(r.Files, "file"), formatSize(r.StoredBytes), about, plural(r.roundRows(r.Rows), "row"))},

@@ -48,7 +48,7 @@ func (f pageFile) write(s streams, p page) error {
 		return nil
 	}
 	t, err := template.New("page").Funcs(template.FuncMap{
-		"size": formatSize, "count": formatCount[int64], "percent": analyze.Percent, "times": analyze.Times,
+		"size": formatSize, "plural": plural[int], "count": formatCount[int64], "percent": analyze.Percent, "times": analyze.Times,
 	}).Parse(pageTemplate)
 	if err != nil {
 		return err
