@@ -20,7 +20,7 @@ func newKeyCommand() *cobra.Command {
 
 // expressionHelp belongs in the help of each command that has expressionOptions.
 const expressionHelp = `The expression is given with --key, or read with --from from a table that
-hshift migrate gave a new key.`
+hshift migrate gave a new key: its files, or hbase://ZK/TABLE.`
 
 // expressionOptions say which expression a key verb is about.
 type expressionOptions struct {
@@ -41,8 +41,8 @@ func (o *expressionOptions) load(ctx context.Context, s streams) (key *expr.Expr
 	case o.text != "":
 		return expr.Compile(o.text)
 	}
-	err = o.source.read(ctx, s, o.from, func(table *source.Table) error {
-		key, err = storedKey(table.Schema)
+	err = o.source.readRows(ctx, s, o.from, source.ScanOptions{}, 0, func(table rowReader) error {
+		key, err = storedKey(table.schema)
 		return err
 	})
 	return key, err

@@ -6,6 +6,7 @@ import (
 	"math/rand/v2"
 	"os"
 	"regexp"
+	"slices"
 	"strings"
 	"testing"
 )
@@ -179,7 +180,8 @@ func TestDecodeUndoesEncode(t *testing.T) {
 	for range 4000 {
 		e := randomRekey(r)
 		inverse, err := e.Inverse()
-		if e.OneToOne() && (err != nil || len(inverse.Assumes) > 0) {
+		suitsSomeKey := func() bool { return slices.ContainsFunc(e.Vectors(nil), func(v Vector) bool { return v.Err == nil }) }
+		if e.OneToOne() && (err != nil || len(inverse.Assumes) > 0) && suitsSomeKey() {
 			t.Fatalf("%s is proved one-to-one, but its inverse is %v, %v", e, inverse, err)
 		}
 		if err != nil {

@@ -154,7 +154,7 @@ func undoPadding(f fact) fact {
 	}
 }
 
-// split solves for the parts of a concatenation, by cutting it in two.
+// split solves for the parts of a concatenation, by cutting it up.
 func (s *solver) split(f fact) *node {
 	pieces := cutByWidth(f)
 	if pieces == nil {
@@ -180,7 +180,8 @@ func run(parts []*node) *node {
 
 func isSeparator(n *node) bool { return n.isLiteral() && len(n.text) > 0 }
 
-// cutByWidth cuts off the first or the last part, if its width can be known.
+// cutByWidth cuts off the first or the last part if its width is fixed, or else
+// cuts at every part if the total length gives away the key's.
 func cutByWidth(f fact) []fact {
 	parts, length := f.n.args, callOf("len", f.value)
 	last := len(parts) - 1
@@ -200,9 +201,15 @@ func cutByWidth(f fact) []fact {
 		return nil
 	}
 	total, _ := totalWidth(parts)
-	first, _ := width(parts[0])
 	oldLength := operation(operation(length, token.ADD, intLiteral(-total.plus)), token.QUO, intLiteral(total.perKey))
-	return cut(1, first.at(oldLength))
+	var pieces []fact
+	var low linear
+	for _, part := range parts[:last] {
+		size, _ := width(part)
+		high, _ := low.add(1, size)
+		pieces, low = append(pieces, f.then(part, sliceOf(f.value, low.at(oldLength), high.at(oldLength)))), high
+	}
+	return append(pieces, f.then(parts[last], sliceOf(f.value, low.at(oldLength))))
 }
 
 // cutAtSeparator cuts at a constant that the part before it, or the part after it, cannot hold.
