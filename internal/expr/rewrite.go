@@ -1,6 +1,7 @@
 package expr
 
 import (
+	"errors"
 	"go/token"
 	"reflect"
 	"slices"
@@ -12,6 +13,10 @@ import (
 
 // After returns the expression that applies first and then e. It fails if that is too long to write.
 func (e *Expr) After(first *Expr) (*Expr, error) {
+	// Shortening can save much, but takes too long on a result that is far past the limit.
+	if strings.Count(e.String(), "key")*len(first.String()) > 16*maxLength {
+		return nil, errors.New("the two expressions are too long to write as one")
+	}
 	composed := rewrite(e.root, func(n *node) *node {
 		if n.op == opKey {
 			return first.root

@@ -2,6 +2,7 @@ package expr
 
 import (
 	"bytes"
+	"cmp"
 	"fmt"
 	"math/big"
 	"slices"
@@ -97,16 +98,16 @@ func follow(parts []*node, old Range, limit int) (t Translation, open *node) {
 	}
 	for i, part := range parts {
 		v := p.value(part)
-		if !v.whole && open == nil {
-			open = part
-		}
-		if bounds, order, ok := boundsOf(parts[i:], old); ok && !v.whole {
-			if bounds.IsEmpty() {
+		values := []*node{v.node}
+		if !v.whole {
+			open = cmp.Or(open, part)
+			if bounds, order, ok := boundsOf(parts[i:], old); bounds.IsEmpty() {
 				return Translation{Order: OrderKept}, open
+			} else if ok {
+				return scans(order, bounds.behind), open
 			}
-			return scans(order, bounds.behind), open
+			values = p.choices(part, limit/len(heads))
 		}
-		values := p.choices(part, limit/len(heads))
 		if values == nil || len(heads[0])+len(values[0].text) > cell.MaxRowLength {
 			if t.Scans == nil {
 				t = Translation{Scans: []Range{{}}, Order: OrderLost, FullScan: fmt.Sprintf(
