@@ -42,6 +42,9 @@ func specifier(regionName string) []byte { return pb.Builder{}.Int(1, 1).String(
 // and hold every row exactly once: it waits out a split or merge, and leaves out
 // split parents and replicas. The servers of a disabled table are its last ones.
 func (c *Client) Regions(ctx context.Context, table snapshot.TableName) (regions []Region, err error) {
+	if err := refuseMeta(table); err != nil {
+		return nil, err
+	}
 	err = c.retry(ctx, func() error {
 		regions = nil
 		spec := scanSpec{start: metaRow(table, nil, ""), stop: fmt.Appendf(nil, "%s ,,", table)}
@@ -64,6 +67,14 @@ func (c *Client) Regions(ctx context.Context, table snapshot.TableName) (regions
 	return regions, nil
 }
 
+// refuseMeta spares a long wait for a region that hbase:meta does not list.
+func refuseMeta(table snapshot.TableName) error {
+	if table.String() == "hbase:meta" {
+		return fault.Newf(fault.ErrUnsupported, "the rows of hbase:meta have an order of their own; use the HBase shell, or 'hshift table describe' for a table's regions")
+	}
+	return nil
+}
+
 func checkRegions(regions []Region) error {
 	infos := make([]snapshot.Region, len(regions))
 	for i, r := range regions {
@@ -83,6 +94,9 @@ func metaRow(table snapshot.TableName, start []byte, id string) []byte {
 
 // locate makes one attempt to find the region of a row, in the cache or in hbase:meta.
 func (c *Client) locate(ctx context.Context, table snapshot.TableName, row []byte) (found Region, err error) {
+	if err := refuseMeta(table); err != nil {
+		return Region{}, err
+	}
 	c.mu.Lock()
 	cached := c.regions[table]
 	if i := sort.Search(len(cached), func(i int) bool { return cached[i].endsAfter(row) }); i < len(cached) && cached[i].Contains(row) {
