@@ -97,12 +97,12 @@ const layers = `
 	cmd/hshift
 	.
 	internal/cli
-	internal/engine
-	internal/job
+	internal/engine internal/live
+	internal/job internal/load
 	internal/analyze internal/verify internal/gen internal/export
 	internal/transform internal/target internal/record
 	internal/source internal/sorter internal/hbase
-	internal/snapshot internal/hfile internal/expr
+	internal/snapshot internal/hfile internal/expr internal/journal
 	internal/storage/storagetest
 	internal/storage
 	cell internal/hadoopconf internal/pb

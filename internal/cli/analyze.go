@@ -31,6 +31,7 @@ func (o *sampleOptions) addFlags(cmd *cobra.Command) {
 	cmd.MarkFlagsMutuallyExclusive("regions", "region-size")
 	cmd.Flags().BoolVar(&o.options.Exact, "exact", false, "read every cell, and not a sample")
 	o.source.addFlags(cmd)
+	o.source.addViaFlag(cmd)
 }
 
 // complete fills in what depends on the table, and refuses what migrate would.

@@ -2,6 +2,7 @@ package cli
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"io"
 
@@ -11,38 +12,85 @@ import (
 	"github.com/hshift/hshift/internal/storage"
 )
 
+type cleanOptions struct {
+	target     targetOptions
+	sourceConf string
+}
+
+type cleanResult struct {
+	Target   string `json:"target"`
+	Removed  bool   `json:"removed"`
+	Snapshot string `json:"deleted_snapshot,omitempty"`
+}
+
 func newCleanCommand() *cobra.Command {
-	var o targetOptions
+	var o cleanOptions
 	cmd := &cobra.Command{
 		Use:   "clean TARGET",
-		Short: "Remove what an unfinished job has made",
+		Short: "Remove what a job has left",
 		Long: `Remove the files, the scratch files and the journal of the unfinished job in
-TARGET. If the job is still running, it stops. A finished table is never removed,
-and neither is anything that hshift did not make.`,
-		Example: `  hshift clean /out`,
-		Args:    arguments("TARGET"),
-		RunE: action(func(ctx context.Context, s streams, args []string) error {
-			return o.with(args[0], func(dir storage.Path, client *storage.Client) error { return clean(ctx, s, dir, client) })
-		}),
+TARGET, and the snapshot that a job has kept of a live source. If the job is
+still running, it stops. A finished table is never removed, a live table keeps
+what has been loaded into it, and nothing goes that hshift did not make.`,
+		Example: `  hshift clean /out
+  hshift clean hbase://zk/shop:orders_v2`,
+		Args: arguments("TARGET"),
+		RunE: action(o.run),
 	}
-	o.addFlags(cmd)
+	o.target.addFlags(cmd)
+	confDirFlag(cmd, &o.sourceConf, "source-conf", "source")
 	return cmd
 }
 
-func clean(ctx context.Context, s streams, dir storage.Path, client *storage.Client) error {
-	removed, err := job.Clean(ctx, dir, client)
+func (o *cleanOptions) run(ctx context.Context, s streams, args []string) error {
+	client := s.storage(storage.Config{})
+	place, err := o.target.resolve(ctx, s, client, args[0])
 	if err != nil {
 		return err
 	}
-	result := struct {
-		Target  string `json:"target"`
-		Removed bool   `json:"removed"`
-	}{dir.String(), removed}
-	return s.print(result, func(w io.Writer) {
-		if removed {
-			fmt.Fprintf(w, "Removed the unfinished job in %s.\n", dir)
-		} else {
-			fmt.Fprintf(w, "%s holds no unfinished job; nothing was removed.\n", dir)
+	report, err := job.Status(ctx, place.dir)
+	if err != nil {
+		return err
+	}
+	result := cleanResult{Target: place.name}
+	if place.live != nil {
+		result.Removed, err = place.live.Clean(ctx)
+	} else {
+		result.Removed, err = job.Clean(ctx, place.dir, client.WithConfDir(o.target.confDir))
+	}
+	if err != nil {
+		return err
+	}
+	// A source that cannot be reached any more must not keep the target from being cleaned.
+	if report != nil && report.Live != "" {
+		if result.Snapshot, err = o.releaseSource(ctx, s, client, place.dir, report); err != nil {
+			err = fmt.Errorf("the job's copy of its source, %s, is left: %w", report.Source, err)
 		}
-	})
+	}
+	return errors.Join(err, s.print(result, func(w io.Writer) {
+		if result.Removed {
+			fmt.Fprintf(w, "Removed the job for %s.\n", place.name)
+		}
+		if result.Snapshot != "" {
+			fmt.Fprintf(w, "Deleted snapshot %s of %s.\n", result.Snapshot, report.Live)
+		} else if !result.Removed {
+			fmt.Fprintf(w, "%s holds no unfinished job; nothing was removed.\n", place.name)
+		}
+	}))
+}
+
+// releaseSource returns the name of the snapshot that it deleted, if any.
+func (o *cleanOptions) releaseSource(ctx context.Context, s streams, client *storage.Client, dir storage.Path, report *job.Report) (string, error) {
+	table, err := connect(ctx, s, client, report.Live, o.sourceConf)
+	if err != nil {
+		return "", err
+	}
+	kept, err := client.WithConfDir(o.sourceConf).Path(report.Source)
+	if err != nil {
+		return "", err
+	}
+	if deleted, err := table.Release(ctx, dir, kept); !deleted {
+		return "", err
+	}
+	return kept.Base(), nil
 }

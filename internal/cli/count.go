@@ -22,7 +22,6 @@ type countOptions struct {
 	rows    rowOptions
 	cells   source.ScanOptions
 	workers int
-	via     string
 }
 
 type countResult struct {
@@ -47,8 +46,7 @@ table, --via scan asks its region servers instead.`, sourceHelp, instantHelp),
 	o.rows.addFlags(cmd)
 	addCellFlags(cmd, &o.cells, allVersions)
 	countFlag(cmd, &o.workers, "workers", 1, 1024, "ranges to read at once (default one for each core, or 8 scans)")
-	choiceFlag(cmd, &o.via, "via", "how to read a live table", "snapshot", "scan")
-	showDefault(cmd, "via", "snapshot")
+	o.source.addViaFlag(cmd)
 	return cmd
 }
 
@@ -57,7 +55,7 @@ func (o *countOptions) run(ctx context.Context, s streams, args []string) error 
 	if err != nil {
 		return err
 	}
-	if o.via == "scan" {
+	if o.source.via == viaScan {
 		return o.countOnServers(ctx, s, args[0], rows)
 	}
 	o.cells.AsOf = cmp.Or(o.cells.AsOf, time.Now().UnixMilli()) // one instant for all ranges

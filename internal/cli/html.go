@@ -83,17 +83,15 @@ func (p page) Ledger() string {
 }
 
 // writePage reports a job, if --html was given.
-func (o *migrateOptions) writePage(ctx context.Context, s streams, location string, result migrateResult) error {
+func (o *migrateOptions) writePage(ctx context.Context, s streams, result migrateResult) error {
 	if o.page == "" {
 		return nil
 	}
-	return o.source.read(ctx, s, location, func(table *source.Table) error {
-		p, err := jobPage(ctx, table, result)
-		if err != nil {
-			return fmt.Errorf("--html: %w", err)
-		}
-		return o.page.write(s, p)
-	})
+	p, err := jobPage(ctx, result.source, result)
+	if err != nil {
+		return fmt.Errorf("--html: %w", err)
+	}
+	return o.page.write(s, p)
 }
 
 // jobPage tries a job's key and regions on a sample of its source, for the heat maps.

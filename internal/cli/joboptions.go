@@ -1,11 +1,9 @@
 package cli
 
 import (
-	"context"
 	"os"
 	"runtime"
 	"runtime/debug"
-	"sync"
 
 	"github.com/spf13/cobra"
 
@@ -25,6 +23,8 @@ const (
 	maxWorkers   = 1024
 )
 
+const bandwidthUsage = "read at most this much a second, and write at most as much"
+
 const keyHelp = `An EXPR makes the new key of the old one, in Go's syntax:
   bitreverse(key[0:4]) + key[4:]             spread a counter
   salt(key, 16) + key                        one bucket byte, as Phoenix's
@@ -40,7 +40,7 @@ type jobOptions struct {
 	collisions string
 	asOf       int64
 	bandwidth  int64
-	targetConf string
+	target     targetOptions
 }
 
 func newJobOptions() jobOptions {
@@ -61,57 +61,41 @@ func (o *jobOptions) addRunFlags(cmd *cobra.Command) {
 	countFlag(cmd, &o.resources.Workers, "workers", 1, maxWorkers, "tasks to run at once (default one for each core)")
 	cmd.Flags().StringVar(&o.settings.Scratch, "scratch", "", "the `DIR` for what does not fit in memory")
 	_ = cmd.MarkFlagDirname("scratch") // fails only for a flag that is absent
-	sizeFlag(cmd, &o.bandwidth, "bandwidth", "read at most this much a second, and write at most as much")
+	sizeFlag(cmd, &o.bandwidth, "bandwidth", bandwidthUsage)
 	o.source.addFlags(cmd)
-	confDirFlag(cmd, &o.targetConf, "target-conf", "target")
+	o.source.addViaFlag(cmd)
+	o.target.addFlags(cmd)
 }
 
-// open makes a job's options of the flags. Call done when the job is over; it may be called twice.
-func (o *jobOptions) open(ctx context.Context, s streams, source, target string) (options job.Options, done func(), err error) {
+// open makes a job's options of the flags, all but its source and target. It
+// also returns the client through which to reach those.
+func (o *jobOptions) open(s streams, display *progress) (options job.Options, client *storage.Client, err error) {
 	key, err := expr.Compile(o.settings.Key)
 	if err != nil {
 		return options, nil, err
 	}
-	options = job.Options{Settings: o.settings, Engine: engine.Local{}}
+	options = job.Options{Settings: o.settings, Engine: engine.Local{}, Observer: display}
 	options.Key, options.Merge = key.String(), o.collisions == "merge"
-	if o.asOf != 0 {
+	if o.source.raw = options.Raw; o.asOf != 0 {
 		options.AsOf = &o.asOf
 	}
 	if options.Resources, err = claimResources(o.resources); err != nil {
 		return options, nil, err
 	}
-	if options.Conf, err = hadoopconf.Load(o.targetConf); err != nil {
+	if options.Conf, err = hadoopconf.Load(o.target.confDir); err != nil {
 		return options, nil, err
 	}
-	client, display := storage.NewClient(storage.Config{Bandwidth: o.bandwidth}), newProgress(s)
-	done = sync.OnceFunc(func() {
-		display.stop()
-		client.Close()
-	})
-	options.Storage, options.Observer = client.WithConfDir(o.targetConf), display
-	if err := o.locate(ctx, s, client, &options, source, target); err != nil {
-		done()
-		return options, nil, err
-	}
-	return options, done, nil
-}
-
-// locate spells places in full, so that a job resumes from any working directory.
-func (o *jobOptions) locate(ctx context.Context, s streams, client *storage.Client, options *job.Options, source, target string) (err error) {
-	if options.Target, err = options.Storage.Path(target); err != nil {
-		return err
-	}
+	client = s.storage(storage.Config{Bandwidth: o.bandwidth})
+	options.Storage = client.WithConfDir(o.target.confDir)
 	if options.Scratch != "" {
+		// Spelt in full, so that the job resumes from any working directory.
 		scratch, err := options.Storage.Path(options.Scratch)
 		if err != nil {
-			return err
+			return options, nil, err
 		}
 		options.Scratch = scratch.String()
 	}
-	if options.Source, err = o.source.open(ctx, s, client, source); err == nil {
-		options.Settings.Source = options.Source.Path.String()
-	}
-	return err
+	return options, client, nil
 }
 
 // claimResources fills in the workers, and tells the garbage collector of the budget.

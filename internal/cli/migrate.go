@@ -13,8 +13,13 @@ import (
 
 	"github.com/hshift/hshift/cell"
 	"github.com/hshift/hshift/internal/fault"
+	"github.com/hshift/hshift/internal/hbase"
 	"github.com/hshift/hshift/internal/job"
+	"github.com/hshift/hshift/internal/journal"
+	"github.com/hshift/hshift/internal/live"
 	"github.com/hshift/hshift/internal/snapshot"
+	"github.com/hshift/hshift/internal/source"
+	"github.com/hshift/hshift/internal/storage"
 	"github.com/hshift/hshift/internal/target"
 	"github.com/hshift/hshift/internal/transform"
 )
@@ -34,15 +39,18 @@ func newMigrateCommand() *cobra.Command {
 		Use:   "migrate SOURCE TARGET",
 		Short: "Rewrite a table with new keys and even regions",
 		Long: paragraphs(`Read a table as HBase would show it, give its rows new keys, cut regions of
-equal size, write them into the directory TARGET and read them back. TARGET must
-be new or empty, and holds no readable table until it is whole. If the job is
-interrupted, the same command goes on with it.`,
+equal size, write them to TARGET and read them back. If the job is interrupted,
+the same command goes on with it.`,
+			`A TARGET directory must be new or empty, and holds no readable table until it is
+whole. A live TARGET, hbase://ZK/TABLE, is created with the regions and
+bulk-loaded; an empty table is split to them, and one with data needs --append.`,
 			`Without --key the rows keep their keys, and the regions their boundaries unless
 you ask for others. With it, a region gets half of the table's maximum file size
 unless you say otherwise. Sizes of regions count cells before compression.`, keyHelp, sourceHelp, sizeHelp, instantHelp),
 		Example: `  hshift migrate /backup/orders /out --key 'bitreverse(key[0:4]) + key[4:]' --regions 20
   hshift migrate /backup/orders /out --key 'salt(key, 16) + key' --region-size 2G --dry-run
-  hshift migrate hdfs://old/hbase s3://new/orders --snapshot orders --layout bulkload`,
+  hshift migrate hdfs://old/hbase s3://new/orders --snapshot orders --layout bulkload
+  hshift migrate hbase://zk/shop:orders hbase://zk/shop:orders_v2 --key 'reverse(key)'`,
 		Args: arguments("SOURCE", "TARGET"),
 		RunE: action(o.run),
 	}
@@ -71,10 +79,12 @@ unless you say otherwise. Sizes of regions count cells before compression.`, key
 	flags.StringSliceVar(&s.Drop, "drop-attribute", nil, "drop the table or family attribute `NAME`")
 	flags.BoolVar(&s.AllowPhoenix, "allow-phoenix", false, "re-key a table that Apache Phoenix manages")
 
+	flags.BoolVar(&s.Append, "append", false, "load into a live table that holds data, and keep its regions")
 	flags.BoolVar(&o.dryRun, "dry-run", false, "check and print the plan, and change nothing")
 	flags.BoolVar(&s.NoVerify, "no-verify", false, "do not read the new files back")
 	o.page.addFlag(cmd)
 	o.addRunFlags(cmd)
+	o.target.addAccessFlags(cmd)
 	return cmd
 }
 
@@ -95,7 +105,9 @@ func newMigrateOptions() *migrateOptions {
 // migrateResult is what migrate prints.
 type migrateResult struct {
 	*job.Report
-	Seconds float64 `json:"seconds"`
+	Load    *live.Outcome `json:"load,omitempty"`
+	Seconds float64       `json:"seconds,omitzero"`
+	source  *source.Table
 }
 
 func (o *migrateOptions) run(ctx context.Context, s streams, args []string) error {
@@ -105,43 +117,84 @@ func (o *migrateOptions) run(ctx context.Context, s streams, args []string) erro
 	}
 	err = s.print(result, func(w io.Writer) {
 		if o.dryRun {
-			printPlan(w, result.Report)
+			printPlan(w, result)
 			fmt.Fprintln(w, "\nDry run: nothing was changed.")
 			return
 		}
 		printResult(w, result)
-		printNextStep(w, result.Report)
+		printNextStep(w, result)
 	})
-	return errors.Join(err, o.writePage(ctx, s, args[0], result))
+	return errors.Join(err, o.writePage(ctx, s, result))
 }
 
-func (o *migrateOptions) migrate(ctx context.Context, s streams, source, dir string) (migrateResult, error) {
+func (o *migrateOptions) migrate(ctx context.Context, s streams, from, to string) (result migrateResult, err error) {
 	started := time.Now()
-	if err := o.complete(); err != nil {
-		return migrateResult{}, err
+	if err := errors.Join(o.complete(), o.checkFlagsSuit(to)); err != nil {
+		return result, err
 	}
-	options, done, err := o.open(ctx, s, source, dir)
+	display := newProgress(s)
+	s = display.streams()
+	options, client, err := o.open(s, display)
 	if err != nil {
-		return migrateResult{}, err
+		return result, err
 	}
-	defer done()
-	j, err := job.Prepare(ctx, options)
+	place, err := o.locate(ctx, s, client, &options, from, to)
 	if err != nil {
-		return migrateResult{}, err
+		return result, err
 	}
-	report, err := j.Report()
-	if err != nil || o.dryRun {
-		return migrateResult{Report: report}, err
+	m, err := place.prepare(ctx, options)
+	if err != nil {
+		return result, err
 	}
-	announce(s, report)
-	if err := j.Run(ctx); err != nil {
-		return migrateResult{}, withRemedy(ctx, err, options)
+	if result, err = m.report(); err != nil || o.dryRun {
+		result.source = options.Source
+		return result, err
 	}
-	done()
-	if report, err = j.Report(); err == nil {
-		o.noteRegions(s, report)
+	announce(s, result.Report)
+	if err := m.run(ctx); err != nil {
+		return result, withRemedy(ctx, err, place)
 	}
-	return migrateResult{report, time.Since(started).Seconds()}, err
+	display.stop()
+	if result, err = m.report(); err == nil {
+		o.noteRegions(s, result.Report)
+	}
+	result.Seconds, result.source = time.Since(started).Seconds(), options.Source
+	return result, err
+}
+
+// checkFlagsSuit refuses flags that are for the other kind of target.
+func (o *migrateOptions) checkFlagsSuit(to string) error {
+	switch s := o.settings; {
+	case hbase.IsURL(to) && (s.Table != "" || s.Layout != target.Snapshot):
+		return fault.Newf(fault.ErrUsage, "--table and --layout are for a directory; a live target has its name in its URL")
+	case !hbase.IsURL(to) && (s.Append || o.target.staging != live.Staging{}):
+		return fault.Newf(fault.ErrUsage, "--append, --staging, --chmod and --chgrp are for a live target, hbase://ZK/TABLE")
+	}
+	return nil
+}
+
+// locate finds the target and then the source, whose copy the target's job may have already.
+func (o *migrateOptions) locate(ctx context.Context, s streams, client *storage.Client, options *job.Options, from, to string) (place, error) {
+	place, err := o.target.resolve(ctx, s, client, to)
+	if err != nil {
+		return place, err
+	}
+	if place.live != nil {
+		if err := place.live.ForgetIfDropped(ctx, o.dryRun); err != nil {
+			return place, err
+		}
+		place.dir = place.live.JobDir()
+	}
+	options.Target = place.dir
+	if o.source.namesLiveTable(from) {
+		options.Source, err = o.source.keepLive(ctx, s, client, from, options, o.dryRun)
+	} else {
+		options.Source, err = o.source.open(ctx, s, client, from)
+	}
+	if err == nil {
+		options.Settings.Source = options.Source.Path.String()
+	}
+	return place, err
 }
 
 // complete turns the flags that need more than parsing into settings.
@@ -193,16 +246,18 @@ func (o *migrateOptions) noteRegions(s streams, r *job.Report) {
 	}
 }
 
+// lastWords bounds what is asked of storage after a failure, which may be that it does not answer.
+const lastWords = 5 * time.Second
+
 // withRemedy tells the user of a failed job what is left of it.
-func withRemedy(ctx context.Context, err error, o job.Options) error {
-	if errors.Is(err, job.ErrFenced) || errors.Is(err, fault.ErrKey) || errors.Is(err, fault.ErrDiffers) {
+func withRemedy(ctx context.Context, err error, p place) error {
+	if errors.Is(err, journal.ErrFenced) || errors.Is(err, fault.ErrKey) || errors.Is(err, fault.ErrDiffers) {
 		return err
 	}
-	// The storage that just failed may not answer.
-	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), time.Second)
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), lastWords)
 	defer cancel()
-	if unfinished, _ := target.Unfinished(ctx, o.Target); !unfinished {
+	if !p.unfinished(ctx) {
 		return err
 	}
-	return fmt.Errorf("%w\nThe job is unfinished: the same command goes on with it, and `hshift clean %s` removes it.", err, o.Target) //nolint:revive,staticcheck // shown as it is
+	return fmt.Errorf("%w\nThe job is unfinished: the same command goes on with it, and `hshift clean %s` removes it.", err, p.name) //nolint:revive,staticcheck // shown as it is
 }

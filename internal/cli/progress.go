@@ -27,6 +27,7 @@ type progress struct {
 	terminal *os.File // nil if there is none
 	done     atomic.Int64
 	stopped  chan struct{}
+	once     sync.Once
 	drawing  sync.WaitGroup
 
 	mu       sync.Mutex
@@ -41,6 +42,7 @@ type reading struct {
 	done int64
 }
 
+// newProgress starts a display, which ends with the verb at the latest.
 func newProgress(s streams) *progress {
 	p := &progress{s: s, stopped: make(chan struct{})}
 	interval := logEvery
@@ -59,6 +61,7 @@ func newProgress(s streams) *progress {
 			}
 		}
 	})
+	s.later(func() error { p.stop(); return nil })
 	return p
 }
 
@@ -73,17 +76,28 @@ func (p *progress) Phase(name string, done, total int64) {
 
 func (p *progress) Advance(n int64) { p.done.Add(n) }
 
-func (p *progress) Note(text string) {
+func (p *progress) Note(text string) { p.streams().note("%s", text) }
+
+func (p *progress) stop() {
+	p.once.Do(func() {
+		close(p.stopped)
+		p.drawing.Wait()
+		p.endPhase()
+	})
+}
+
+// streams returns the verb's streams, such that a note does not land in the middle of the bar.
+func (p *progress) streams() streams {
+	s := p.s
+	s.err = p
+	return s
+}
+
+func (p *progress) Write(text []byte) (int, error) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	p.erase()
-	p.s.note("%s", text)
-}
-
-func (p *progress) stop() {
-	close(p.stopped)
-	p.drawing.Wait()
-	p.endPhase()
+	return p.s.err.Write(text)
 }
 
 func (p *progress) erase() {

@@ -12,13 +12,19 @@ import (
 )
 
 // printPlan shows what a job is to do, and how far it has come.
-func printPlan(w io.Writer, r *job.Report) {
+func printPlan(w io.Writer, result migrateResult) {
+	r := result.Report
 	printTable(w, func(w io.Writer) {
 		if r.State != job.Planned {
 			fmt.Fprintf(w, "State\t%s, last active %s\n", r.State, formatInstant(r.Updated))
 		}
-		fmt.Fprintf(w, "Source\t%s: %s\n", r.Source, summarize(r.Before))
-		fmt.Fprintf(w, "Target\t%s: table %s, %s layout\n", r.Target, r.Table, r.Layout)
+		fmt.Fprintf(w, "Source\t%s: %s\n", cmp.Or(r.Live, r.Source), summarize(r.Before))
+		if result.Load != nil {
+			fmt.Fprintf(w, "Target\t%s\n", strings.TrimSuffix(r.Target+": "+result.Load.Table, ": "))
+			fmt.Fprintf(w, "Staging\t%s\n", result.Load.Staging)
+		} else {
+			fmt.Fprintf(w, "Target\t%s: table %s, %s layout\n", r.Target, r.Table, r.Layout)
+		}
 		if r.Sorts {
 			fmt.Fprintf(w, "Key\t%s\n", r.Key)
 			printExamples(w, r)
@@ -41,6 +47,9 @@ func printPlan(w io.Writer, r *job.Report) {
 			fmt.Fprintf(w, "Written\t%s\n", summarize(r.After))
 		} else {
 			fmt.Fprintf(w, "Expected\t%s, about %s\n", plural(r.Estimate.Regions, "region"), formatSize(r.Estimate.TargetBytes))
+			if splits := r.Estimate.Splits; len(splits) > 0 {
+				fmt.Fprintf(w, "Splits\t%s\n", shorten(strings.Join(splits, ", "), 100))
+			}
 			fmt.Fprintf(w, "Scratch\t%s\n", describeScratch(r.Estimate.ScratchBytes))
 		}
 		var phases []string
@@ -108,7 +117,11 @@ func printResult(w io.Writer, r migrateResult) {
 	fmt.Fprintf(w, "\nDone in %.1f s: %s, %s.\n", r.Seconds, plural(r.Rows, "row"), proof)
 }
 
-func printNextStep(w io.Writer, r *job.Report) {
+func printNextStep(w io.Writer, r migrateResult) {
+	if r.Load != nil {
+		printLoad(w, r.Target, r.Load)
+		return
+	}
 	if r.Layout == target.Snapshot {
 		fmt.Fprintf(w, "%s holds snapshot %s. Export it to the cluster, then: clone_snapshot '%[2]s', '%s'\n", r.Target, r.Snapshot, r.Table)
 		return

@@ -4,11 +4,15 @@ package cli
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"io"
+	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
+
+	"github.com/hshift/hshift/internal/storage"
 )
 
 // commands lists the verbs in the order of the help page.
@@ -21,6 +25,7 @@ func commands() []commandGroup {
 		}},
 		{"Reshape a table:", []*cobra.Command{
 			newMigrateCommand(),
+			newLoadCommand(),
 			newVerifyCommand(),
 			newStatusCommand(),
 			newCleanCommand(),
@@ -103,6 +108,8 @@ type streams struct {
 	out  io.Writer // results
 	err  io.Writer // progress and notes
 	json bool      // --json was given
+	// later has a function called when the verb ends, before those given earlier.
+	later func(func() error)
 }
 
 // action makes a command's RunE of a verb's run function.
@@ -112,8 +119,22 @@ func action(run func(ctx context.Context, s streams, args []string) error) func(
 		if err != nil {
 			return err
 		}
-		return run(cmd.Context(), streams{in: cmd.InOrStdin(), out: cmd.OutOrStdout(), err: cmd.ErrOrStderr(), json: json}, args)
+		var undo []func() error
+		s := streams{in: cmd.InOrStdin(), out: cmd.OutOrStdout(), err: cmd.ErrOrStderr(), json: json}
+		s.later = func(f func() error) { undo = append(undo, f) }
+		err = run(cmd.Context(), s, args)
+		for _, f := range slices.Backward(undo) {
+			err = errors.Join(err, f())
+		}
+		return err
 	}
+}
+
+// storage returns a client that lasts as long as the verb.
+func (s streams) storage(config storage.Config) *storage.Client {
+	client := storage.NewClient(config)
+	s.later(client.Close)
+	return client
 }
 
 // arguments demands one argument for each of the names.

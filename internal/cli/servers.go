@@ -80,7 +80,7 @@ func (o *sourceOptions) askServers(ctx context.Context, location string, cells s
 func (o *countOptions) countOnServers(ctx context.Context, s streams, location string, wanted expr.Range) error {
 	const scansAtOnce = 8 // they wait for the servers, not for our cores
 	if !o.source.namesLiveTable(location) {
-		return fault.Newf(fault.ErrUsage, "--via scan needs a live table, hbase://ZK/TABLE, and no --snapshot")
+		return errViaScan()
 	}
 	return o.source.askServers(ctx, location, o.cells, func(client *hbase.Client, schema *snapshot.Schema, scan hbase.ScanOptions) error {
 		regions, err := client.Regions(ctx, schema.Name)

@@ -6,15 +6,12 @@ import (
 	"fmt"
 	"io"
 	"io/fs"
-	"maps"
-	"slices"
 	"strconv"
 	"strings"
 	"sync/atomic"
 	"time"
 
 	"github.com/spf13/cobra"
-	"github.com/spf13/pflag"
 
 	"github.com/hshift/hshift/internal/export"
 	"github.com/hshift/hshift/internal/fault"
@@ -58,7 +55,7 @@ command keeps what has arrived and copies the rest.`,
 		Example: `  hshift snapshot export -snapshot orders -copy-to hdfs://backup/hbase -mappers 16
   hshift snapshot export --snapshot orders --copy-from s3://backups/hbase --copy-to file:///data/orders`,
 		DisableFlagParsing: true,
-		Args:               parseJavaFlags,
+		Args:               parseExportFlags,
 		RunE:               action(o.run),
 	}
 	flags, e := cmd.Flags(), &o.export
@@ -83,24 +80,11 @@ command keeps what has arrived and copies the rest.`,
 	return cmd
 }
 
-// parseJavaFlags parses a command line whose long flags may have a single dash.
-func parseJavaFlags(cmd *cobra.Command, args []string) error {
-	flags, args := cmd.Flags(), slices.Clone(args)
-	for i := 0; i < len(args); i++ {
-		name, _, hasValue := strings.Cut(strings.TrimLeft(args[i], "-"), "=")
-		if !strings.HasPrefix(args[i], "-") || len(name) < 2 || strings.HasPrefix(args[i], "-D") {
-			continue
-		}
-		args[i] = "--" + strings.TrimLeft(args[i], "-")
-		if flag := flags.Lookup(name); flag != nil && flag.NoOptDefVal == "" && !hasValue {
-			i++ // its value
-		}
-	}
-	if err := flags.Parse(args); err != nil {
+func parseExportFlags(cmd *cobra.Command, args []string) error {
+	if err := parseJavaFlags(cmd, args); err != nil {
 		return err
-	} else if flags.Changed("help") {
-		return pflag.ErrHelp
 	}
+	flags := cmd.Flags()
 	for _, name := range []string{"snapshot", "copy-to"} {
 		if flags.Lookup(name).Value.String() == "" {
 			return fmt.Errorf("%s needs --%s", cmd.Name(), name)
@@ -126,7 +110,7 @@ func parseMode(text string) (fs.FileMode, error) {
 }
 
 func (o *exportOptions) run(ctx context.Context, s streams, _ []string) error {
-	properties, err := o.properties(s)
+	properties, err := readDefinitions(s, o.definitions, func(name, _ string) (bool, error) { return name == "hbase.rootdir", nil })
 	if err != nil {
 		return err
 	}
@@ -158,24 +142,6 @@ func (o *exportOptions) run(ctx context.Context, s streams, _ []string) error {
 		}
 		fmt.Fprintln(w)
 	})
-}
-
-// properties reads the -D options. It never prints a value, which may be a secret.
-func (o *exportOptions) properties(s streams) (map[string]string, error) {
-	properties := map[string]string{}
-	for _, definition := range o.definitions {
-		name, value, ok := strings.Cut(definition, "=")
-		if !ok {
-			return nil, fault.Newf(fault.ErrUsage, "-D needs NAME=VALUE")
-		}
-		properties[strings.TrimSpace(name)] = value
-	}
-	for _, name := range slices.Sorted(maps.Keys(properties)) {
-		if family, _, _ := strings.Cut(name, "."); family != "fs" && family != "dfs" && name != "hbase.rootdir" {
-			s.note("-D%s has no effect on hshift", name)
-		}
-	}
-	return properties, nil
 }
 
 // exportRoot reads a root's location, or takes hbase.rootdir if there is none.

@@ -5,6 +5,8 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/hshift/hshift/internal/fault"
+	"github.com/hshift/hshift/internal/hbase"
 	"github.com/hshift/hshift/internal/source"
 	"github.com/hshift/hshift/internal/storage"
 )
@@ -12,17 +14,25 @@ import (
 // sourceHelp belongs in the help of each command that takes a SOURCE.
 const sourceHelp = `SOURCE is an HBase root or ExportSnapshot target, one snapshot's directory, a
 table's directory, a bulk-load directory or an HFile. It may be local, or at a
-file://, hdfs:// or s3:// URL.`
+file://, hdfs:// or s3:// URL. It may also be a live table, hbase://ZK/TABLE.`
 
 // sourceOptions say which table a SOURCE argument means.
 type sourceOptions struct {
 	snapshot string
 	confDir  string
+	via      string
+	raw      bool // the verb wants markers too, which matters to --via scan
 }
 
 func (o *sourceOptions) addFlags(cmd *cobra.Command) {
 	cmd.Flags().StringVar(&o.snapshot, "snapshot", "", "the `NAME` of the snapshot to read, where the source has several")
 	confDirFlag(cmd, &o.confDir, "source-conf", "source")
+}
+
+// addViaFlag is for verbs that read a whole table.
+func (o *sourceOptions) addViaFlag(cmd *cobra.Command) {
+	choiceFlag(cmd, &o.via, "via", "how to read a live table", "snapshot", viaScan)
+	showDefault(cmd, "via", "snapshot")
 }
 
 // confDirFlag adds a flag that names the configuration of a cluster with the given role.
@@ -32,12 +42,15 @@ func confDirFlag(cmd *cobra.Command, target *string, name, role string) {
 }
 
 // open opens a source through client, and prints its notes.
-func (o *sourceOptions) open(ctx context.Context, s streams, client *storage.Client, location string) (*source.Table, error) {
-	path, err := client.WithConfDir(o.confDir).Path(location)
-	if err != nil {
-		return nil, err
+func (o *sourceOptions) open(ctx context.Context, s streams, client *storage.Client, location string) (table *source.Table, err error) {
+	switch {
+	case o.via == viaScan && !o.namesLiveTable(location):
+		err = errViaScan()
+	case hbase.IsURL(location):
+		table, err = o.openLive(ctx, s, client, location)
+	default:
+		table, err = o.openPath(ctx, client, location)
 	}
-	table, err := source.Open(ctx, path, source.Options{Snapshot: o.snapshot})
 	if err != nil {
 		return nil, err
 	}
@@ -47,11 +60,21 @@ func (o *sourceOptions) open(ctx context.Context, s streams, client *storage.Cli
 	return table, nil
 }
 
+func errViaScan() error {
+	return fault.Newf(fault.ErrUsage, "--via scan needs a live table, hbase://ZK/TABLE, and no --snapshot")
+}
+
+func (o *sourceOptions) openPath(ctx context.Context, client *storage.Client, location string) (*source.Table, error) {
+	path, err := client.WithConfDir(o.confDir).Path(location)
+	if err != nil {
+		return nil, err
+	}
+	return source.Open(ctx, path, source.Options{Snapshot: o.snapshot})
+}
+
 // read opens a source for as long as use runs. It serves verbs that need no other storage.
 func (o *sourceOptions) read(ctx context.Context, s streams, location string, use func(*source.Table) error) error {
-	client := storage.NewClient(storage.Config{})
-	defer client.Close()
-	table, err := o.open(ctx, s, client, location)
+	table, err := o.open(ctx, s, s.storage(storage.Config{}), location)
 	if err != nil {
 		return err
 	}

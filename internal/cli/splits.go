@@ -5,11 +5,9 @@ import (
 	"context"
 	"fmt"
 	"io"
-	"strings"
 
 	"github.com/spf13/cobra"
 
-	"github.com/hshift/hshift/cell"
 	"github.com/hshift/hshift/internal/analyze"
 	"github.com/hshift/hshift/internal/expr"
 	"github.com/hshift/hshift/internal/snapshot"
@@ -66,7 +64,7 @@ func (o *splitsOptions) run(ctx context.Context, s streams, args []string) error
 		}
 		result := splitsResult{Key: key.String(), Regions: len(cut.Keys) + 1, Splits: []string{}}
 		for _, split := range cut.Keys {
-			result.Splits = append(result.Splits, splitLine(split))
+			result.Splits = append(result.Splits, target.EscapeSplit(split))
 		}
 		if result.Create, err = o.createStatement(table, cut.Keys); err != nil {
 			return err
@@ -102,8 +100,3 @@ func (o *splitsOptions) noteShortfall(s streams, cut *analyze.Cut) {
 		s.note("the rows make only %s, since a row is never divided", plural(made, "region"))
 	}
 }
-
-// splitLineEscapes covers what a reader of the file could take for quoting or padding.
-var splitLineEscapes = strings.NewReplacer(" ", `\x20`, `"`, `\x22`, "'", `\x27`)
-
-func splitLine(key []byte) string { return splitLineEscapes.Replace(cell.Escape(key)) }

@@ -11,56 +11,43 @@ import (
 	"github.com/hshift/hshift/internal/storage"
 )
 
-// targetOptions say how to reach the directory of a job.
-type targetOptions struct{ confDir string }
-
-func (o *targetOptions) addFlags(cmd *cobra.Command) {
-	confDirFlag(cmd, &o.confDir, "target-conf", "target")
-}
-
-// with resolves a target for as long as use runs.
-func (o *targetOptions) with(location string, use func(storage.Path, *storage.Client) error) error {
-	client := storage.NewClient(storage.Config{ConfDir: o.confDir})
-	defer client.Close()
-	dir, err := client.Path(location)
-	if err != nil {
-		return err
-	}
-	return use(dir, client)
-}
+type statusOptions struct{ target targetOptions }
 
 func newStatusCommand() *cobra.Command {
-	var o targetOptions
+	var o statusOptions
 	cmd := &cobra.Command{
 		Use:   "status TARGET",
 		Short: "Show how far a job has come",
 		Long: `Show the plan of the job that writes TARGET, and which of its tasks are done.
 The job may be running, interrupted or finished.`,
-		Example: `  hshift status /out`,
-		Args:    arguments("TARGET"),
-		RunE: action(func(ctx context.Context, s streams, args []string) error {
-			return o.with(args[0], func(dir storage.Path, _ *storage.Client) error { return status(ctx, s, dir) })
-		}),
+		Example: `  hshift status /out
+  hshift status hbase://zk/shop:orders_v2`,
+		Args: arguments("TARGET"),
+		RunE: action(o.run),
 	}
-	o.addFlags(cmd)
+	o.target.addFlags(cmd)
 	return cmd
 }
 
-func status(ctx context.Context, s streams, dir storage.Path) error {
-	report, err := job.Status(ctx, dir)
+func (o *statusOptions) run(ctx context.Context, s streams, args []string) error {
+	place, err := o.target.resolve(ctx, s, s.storage(storage.Config{}), args[0])
 	if err != nil {
 		return err
 	}
-	if report == nil {
-		return fmt.Errorf("%s holds no job; name the TARGET of a migrate command", dir)
+	result, err := place.status(ctx)
+	if err != nil {
+		return err
 	}
-	return s.print(report, func(w io.Writer) {
-		printPlan(w, report)
-		if report.State == job.Done {
+	if result.Report == nil {
+		return fmt.Errorf("%s holds no job; name the TARGET of a migrate command", place.name)
+	}
+	return s.print(result, func(w io.Writer) {
+		printPlan(w, result)
+		if result.State == job.Done {
 			fmt.Fprintln(w)
-			printLedger(w, report.Ledger)
+			printLedger(w, result.Ledger)
 			return
 		}
-		fmt.Fprintf(w, "\nIf it is not running, the same migrate command goes on with it, and `hshift clean %s` removes it.\n", dir)
+		fmt.Fprintf(w, "\nIf it is not running, the same migrate command goes on with it, and `hshift clean %s` removes it.\n", place.name)
 	})
 }

@@ -11,8 +11,7 @@ import (
 )
 
 func newTaskCommand() *cobra.Command {
-	var target targetOptions
-	var sourceConf string
+	var sourceConf, targetConf string
 	resources := job.Resources{Memory: defaultMemory, Workers: 1}
 	cmd := &cobra.Command{
 		Use:    "task PLAN",
@@ -26,16 +25,19 @@ func newTaskCommand() *cobra.Command {
 		if err != nil {
 			return err
 		}
-		return target.with(args[0], func(plan storage.Path, client *storage.Client) error {
-			worker, err := job.OpenWorker(ctx, plan, client.WithConfDir(sourceConf), client, resources)
-			if err != nil {
-				return err
-			}
-			return engine.Serve(ctx, worker, cmd.InOrStdin(), s.out)
-		})
+		client := s.storage(storage.Config{})
+		plan, err := client.WithConfDir(targetConf).Path(args[0])
+		if err != nil {
+			return err
+		}
+		worker, err := job.OpenWorker(ctx, plan, client.WithConfDir(sourceConf), client.WithConfDir(targetConf), resources)
+		if err != nil {
+			return err
+		}
+		return engine.Serve(ctx, worker, s.in, s.out)
 	})
 	sizeFlag(cmd, &resources.Memory, "memory", "the memory to sort in")
 	confDirFlag(cmd, &sourceConf, "source-conf", "source")
-	target.addFlags(cmd)
+	confDirFlag(cmd, &targetConf, "target-conf", "target")
 	return cmd
 }

@@ -9,8 +9,8 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/hshift/hshift/internal/fault"
+	"github.com/hshift/hshift/internal/hbase"
 	"github.com/hshift/hshift/internal/job"
-	"github.com/hshift/hshift/internal/source"
 	"github.com/hshift/hshift/internal/target"
 	"github.com/hshift/hshift/internal/verify"
 )
@@ -43,21 +43,31 @@ SOURCE may. If the tables differ, the rows are named and the exit code is 3.`, k
 }
 
 func (o *verifyOptions) run(ctx context.Context, s streams, args []string) error {
-	options, done, err := o.open(ctx, s, args[0], args[1])
+	display := newProgress(s)
+	options, client, err := o.open(s, display)
 	if err != nil {
 		return err
 	}
-	defer done()
-	table, err := source.Open(ctx, options.Target, source.Options{Snapshot: o.targetSnapshot})
+	target := sourceOptions{snapshot: o.targetSnapshot, confDir: o.target.confDir, raw: o.source.raw}
+	if o.source.via == viaScan && target.namesLiveTable(args[1]) {
+		target.via = viaScan
+	}
+	if options.Source, err = o.source.open(ctx, display.streams(), client, args[0]); err != nil {
+		return err
+	}
+	table, err := target.open(ctx, display.streams(), client, args[1])
 	if err != nil {
 		return err
 	}
-	for _, note := range table.Notes {
-		s.note("%s", note)
-	}
-	made, err := job.Status(ctx, options.Target)
-	if err != nil {
-		return err
+	// A live table may have been compacted since its job, so only what it shows now counts.
+	var made *job.Report
+	if !hbase.IsURL(args[1]) {
+		if options.Target, err = options.Storage.Path(args[1]); err != nil {
+			return err
+		}
+		if made, err = job.Status(ctx, options.Target); err != nil {
+			return err
+		}
 	}
 	if made != nil && options.AsOf == nil {
 		options.AsOf = &made.AsOf
@@ -66,7 +76,7 @@ func (o *verifyOptions) run(ctx context.Context, s streams, args []string) error
 		options.Scratch = os.TempDir()
 	}
 	c, err := job.Compare(ctx, options, table)
-	done()
+	display.stop()
 	if err != nil {
 		return err
 	}

@@ -7,13 +7,14 @@ import (
 	"io"
 
 	"github.com/hshift/hshift/internal/job"
+	"github.com/hshift/hshift/internal/journal"
 )
 
 // Serve is the far end of an engine that starts processes. It runs the task on
 // each line of in, and writes each result to out as a line.
 func Serve(ctx context.Context, worker *job.Worker, in io.Reader, out io.Writer) error {
 	lines := bufio.NewScanner(in)
-	lines.Buffer(nil, job.MaxLineSize)
+	lines.Buffer(nil, journal.MaxLineSize)
 	for number := 1; lines.Scan(); number++ {
 		var task job.Task
 		if err := task.UnmarshalLine(lines.Bytes()); err != nil {

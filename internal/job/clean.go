@@ -16,7 +16,7 @@ func Clean(ctx context.Context, dir storage.Path, client *storage.Client) (bool,
 	if unfinished, err := target.Unfinished(ctx, dir); err != nil || !unfinished {
 		return false, err
 	}
-	journal, plan, _, err := load(ctx, dir)
+	state, plan, _, err := load(ctx, dir)
 	if err != nil {
 		return false, err
 	}
@@ -31,13 +31,13 @@ func Clean(ctx context.Context, dir storage.Path, client *storage.Client) (bool,
 	if err != nil {
 		return false, err
 	}
-	return true, discard(ctx, journal, places)
+	return true, discard(ctx, state, places)
 }
 
 // discard removes the journal after the files that it accounts for, and the
 // mark last of all, so that it can be repeated after a failure at any point.
-func discard(ctx context.Context, journal *journal, p places) error {
-	if err := journal.append(ctx, entry{}); err != nil {
+func discard(ctx context.Context, s *state, p places) error {
+	if err := s.journal.Append(ctx, entry{}); err != nil {
 		return err
 	}
 	if err := p.target.Discard(ctx); err != nil {
@@ -46,8 +46,7 @@ func discard(ctx context.Context, journal *journal, p places) error {
 	if err := p.scratch.Remove(ctx); err != nil {
 		return err
 	}
-	// Without its first entry, what is left of the journal counts for nothing.
-	if err := journal.path(1).Remove(ctx); err != nil {
+	if err := s.journal.Remove(ctx); err != nil {
 		return err
 	}
 	return release(ctx, p.target.Dir)

@@ -19,7 +19,7 @@ import (
 // checkDigests compares what left the transform with what was read back.
 func (j *Job) checkDigests(ctx context.Context) error {
 	var sent, found verify.Digest
-	for _, r := range j.journal.results {
+	for _, r := range j.state.results {
 		sent.Add(r.Sent)
 		found.Add(r.Found)
 	}
@@ -27,7 +27,7 @@ func (j *Job) checkDigests(ctx context.Context) error {
 		return nil
 	}
 	var rows strings.Builder
-	if c, err := j.compare(ctx, j.worker.target.Open(j.journal.regions())); err != nil {
+	if c, err := j.compare(ctx, j.worker.target.Open(j.state.regions())); err != nil {
 		fmt.Fprintf(&rows, "\nThe rows could not be named: %v", err)
 	} else {
 		for _, d := range c.Differences {
@@ -48,18 +48,48 @@ func (j *Job) compare(ctx context.Context, table *source.Table) (*verify.Compari
 	if err != nil {
 		return nil, err
 	}
-	identity, err := expr.Compile("key")
+	got, err := j.sideOf(ctx, table, survey)
 	if err != nil {
 		return nil, err
 	}
-	got := verify.Side{Scan: func(ctx context.Context, start, stop []byte) verify.Stream {
-		return transform.Rekey(ctx, table, j.plan.scanOptions(start, stop), identity)
-	}}
-	if got.Ranges, err = table.Ranges(ctx, rangeSize(survey.Total.StoredBytes, j.options.Workers)); err != nil {
-		return nil, err
-	}
 	j.options.Observer.Phase("compare", 0, j.plan.Estimate.SourceCells+survey.Total.Cells)
-	return verify.Compare(ctx, want, got, verify.Options{Workers: j.options.Workers, Progress: j.options.Observer.Advance})
+	return verify.Compare(ctx, want, got, j.verifyOptions())
+}
+
+func (j *Job) verifyOptions() verify.Options {
+	return verify.Options{Workers: j.options.Workers, Progress: j.options.Observer.Advance}
+}
+
+// sideOf reads a table as the job reads its source, but under its own keys.
+func (j *Job) sideOf(ctx context.Context, table *source.Table, survey *source.Survey) (side verify.Side, err error) {
+	identity, err := expr.Compile("key")
+	if err != nil {
+		return side, err
+	}
+	side.Scan = func(ctx context.Context, start, stop []byte) verify.Stream {
+		return transform.Rekey(ctx, table, j.plan.scanOptions(start, stop), identity)
+	}
+	side.Ranges, err = table.Ranges(ctx, rangeSize(survey.Total.StoredBytes, j.options.Workers))
+	return side, err
+}
+
+// Holds reports whether a table has just the cells that the job wrote and read back.
+func (j *Job) Holds(ctx context.Context, table *source.Table) (bool, error) {
+	survey, err := table.Survey(ctx)
+	if err != nil {
+		return false, err
+	}
+	side, err := j.sideOf(ctx, table, survey)
+	if err != nil {
+		return false, err
+	}
+	var written verify.Digest
+	for _, r := range j.state.of(Verify) {
+		written.Add(r.Found)
+	}
+	j.options.Observer.Phase("confirm", 0, written.Cells)
+	found, err := side.Digest(ctx, j.verifyOptions())
+	return found == written, err
 }
 
 // expectedSide is the source through the transform. Where rows merge, only the sorted runs show what comes of them.
@@ -70,7 +100,7 @@ func (j *Job) expectedSide(ctx context.Context) (side verify.Side, err error) {
 		side.Ranges, err = w.source.Ranges(ctx, rangeSize(j.plan.Estimate.TargetBytes, j.options.Workers))
 		return side, err
 	}
-	runs := j.journal.runs()
+	runs := j.state.runs()
 	side.Scan = func(ctx context.Context, start, stop []byte) verify.Stream {
 		return w.sorted(ctx, runs, start, stop, func(*cell.Cell) {})
 	}
@@ -89,8 +119,8 @@ func Compare(ctx context.Context, o Options, table *source.Table) (c *verify.Com
 	}
 	// The job lives in memory and ends with its sort, if it needs one at all.
 	o.Target, o.Regions, o.NoVerify = storage.Path{FS: storage.NewMemory(), Name: "/"}, 4*o.Workers, true
-	o.Compression, o.AllowPhoenix = "NONE", true
-	j := &Job{options: o, journal: newJournal(o.Target)}
+	o.Compression, o.AllowPhoenix, o.Into, o.Splits = "NONE", true, nil, nil
+	j := &Job{options: o, state: newState(o.Target)}
 	if j.plan, err = newPlan(ctx, o, survey); err != nil {
 		return nil, err
 	}

@@ -3,6 +3,7 @@ package job
 import (
 	"context"
 
+	"github.com/hshift/hshift/internal/journal"
 	"github.com/hshift/hshift/internal/target"
 )
 
@@ -14,8 +15,8 @@ func (j *Job) drive(ctx context.Context) error {
 	for _, step := range []func(context.Context) error{j.sort, j.write, j.verify, j.publish} {
 		if err := step(ctx); err != nil {
 			// Files vanish when another driver ends the job, and that is the better message.
-			if ctx.Err() == nil && j.journal.fenced(ctx) {
-				return ErrFenced
+			if ctx.Err() == nil && j.state.journal.Fenced(ctx) {
+				return journal.ErrFenced
 			}
 			return err
 		}
@@ -25,35 +26,35 @@ func (j *Job) drive(ctx context.Context) error {
 
 // takeOver stores a new job's plan, or fences off the last driver of an old one.
 func (j *Job) takeOver(ctx context.Context) error {
-	if !j.journal.empty() {
+	if !j.state.journal.Empty() {
 		lost, err := j.lostTasks(ctx)
 		if err != nil {
 			return err
 		}
-		return j.journal.append(ctx, entry{Forget: lost})
+		return j.state.journal.Append(ctx, entry{Forget: lost})
 	}
 	// Another driver may have begun since Prepare looked.
 	dir := j.options.Target
 	if _, plan, _, err := load(ctx, dir); err != nil {
 		return err
 	} else if plan != nil {
-		return ErrFenced
+		return journal.ErrFenced
 	}
-	if err := j.journal.clear(ctx); err != nil {
+	if err := j.state.journal.Remove(ctx); err != nil {
 		return err
 	}
 	if err := target.Claim(ctx, dir); err != nil {
 		return err
 	}
-	if err := j.worker.PlanPath().WriteFile(ctx, seal("plan", j.plan)); err != nil {
+	if err := j.worker.PlanPath().WriteFile(ctx, journal.Seal("plan", j.plan)); err != nil {
 		return err
 	}
-	return j.journal.append(ctx, entry{Plan: j.plan.ID})
+	return j.state.journal.Append(ctx, entry{Plan: j.plan.ID})
 }
 
 // regionTasks returns a task for each target region.
 func (j *Job) regionTasks(kind Kind) []Task {
-	regions := j.journal.regions()
+	regions := j.state.regions()
 	tasks := make([]Task, len(regions))
 	for i, r := range regions {
 		tasks[i] = Task{ID: taskID(kind, i), Kind: kind, Region: i, Start: r.Start, Files: r.Files}
@@ -67,24 +68,24 @@ func (j *Job) regionTasks(kind Kind) []Task {
 func (j *Job) write(ctx context.Context) error {
 	tasks, total := j.regionTasks(Write), j.plan.Estimate.SourceCells
 	if j.plan.Sorts {
-		runs := j.journal.runs()
+		runs := j.state.runs()
 		for i := range tasks {
 			tasks[i].Runs = runs
 		}
-		read := j.journal.ledger()
+		read := j.state.ledger()
 		total = read.Read - read.Hidden
 	}
 	if err := j.phase(ctx, "write", total, tasks); err != nil {
 		return err
 	}
-	return j.journal.ledger().check()
+	return j.state.ledger().check()
 }
 
 func (j *Job) verify(ctx context.Context) error {
 	if j.plan.Settings.NoVerify {
 		return nil
 	}
-	if err := j.phase(ctx, "verify", j.journal.ledger().Written, j.regionTasks(Verify)); err != nil {
+	if err := j.phase(ctx, "verify", j.state.ledger().Written, j.regionTasks(Verify)); err != nil {
 		return err
 	}
 	return j.checkDigests(ctx)
@@ -92,7 +93,7 @@ func (j *Job) verify(ctx context.Context) error {
 
 // publish first writes to the journal, so that a driver that was fenced off does not get this far.
 func (j *Job) publish(ctx context.Context) error {
-	if err := j.journal.append(ctx, entry{Publish: true}); err != nil {
+	if err := j.state.journal.Append(ctx, entry{}); err != nil {
 		return err
 	}
 	if err := j.checkWhole(ctx); err != nil {
@@ -101,5 +102,5 @@ func (j *Job) publish(ctx context.Context) error {
 	if err := j.worker.scratch.Remove(ctx); err != nil {
 		return err
 	}
-	return j.worker.target.Publish(ctx, j.journal.regions())
+	return j.worker.target.Publish(ctx, j.state.regions())
 }

@@ -1,9 +1,7 @@
 package job
 
 import (
-	"bytes"
-	"fmt"
-	"hash/crc32"
+	"encoding/json"
 	"testing"
 
 	"github.com/hshift/hshift/internal/storage"
@@ -31,21 +29,18 @@ func TestMergesEndWithinTheFanIn(t *testing.T) {
 	}
 }
 
-func FuzzJournal(f *testing.F) {
+func FuzzState(f *testing.F) {
 	f.Add([]byte(`{"plan":"p","results":[{"task":"write-0000000","kind":"write","files":[{"name":"a"}]}],"cut":{"splits":["YQ=="]}}`))
 	f.Fuzz(func(t *testing.T, body []byte) {
-		dir := storage.Path{FS: storage.NewMemory(), Name: "/"}
-		var fuzzed entry
-		_ = unseal("journal", body, &fuzzed)
-		// The same bytes behind a right checksum reach what lies beyond it.
-		line := fmt.Appendf(nil, "hshift-journal 1 %08x %s\n", crc32.ChecksumIEEE(bytes.TrimSpace(body)), body)
-		if err := newJournal(dir).path(1).WriteFile(t.Context(), line); err != nil {
-			t.Fatal(err)
+		var e entry
+		if json.Unmarshal(body, &e) != nil {
+			return
 		}
-		if j, err := readJournal(t.Context(), dir); err == nil {
-			j.runs()
-			j.regions()
-			j.ledger()
+		s := newState(storage.Path{FS: storage.NewMemory(), Name: "/"})
+		s.apply(&e)
+		if regions := s.regions(); e.Cut != nil && len(regions) != len(e.Cut.Splits)+1 {
+			t.Errorf("%d splits make %d regions", len(e.Cut.Splits), len(regions))
 		}
+		s.runs()
 	})
 }

@@ -7,7 +7,7 @@
 //   - An attempt writes under names of its own, and returns only once its files are durable.
 //   - Only what the journal names counts, and it names one attempt of each task.
 //   - A journal entry is created, never replaced, so of two drivers one fails.
-//   - The target stays marked as unfinished until the journal says that it is whole.
+//   - The target stays marked as unfinished until all that the journal names is there.
 //
 // docs/job-formats.md describes what is stored.
 package job
@@ -19,6 +19,7 @@ import (
 
 	"github.com/hshift/hshift/internal/fault"
 	"github.com/hshift/hshift/internal/hadoopconf"
+	"github.com/hshift/hshift/internal/snapshot"
 	"github.com/hshift/hshift/internal/source"
 	"github.com/hshift/hshift/internal/storage"
 	"github.com/hshift/hshift/internal/target"
@@ -58,15 +59,28 @@ type Options struct {
 	// Storage resolves Settings.Scratch.
 	Storage *storage.Client
 	// Conf is the configuration of the cluster that the table is for.
-	Conf     *hadoopconf.Conf
+	Conf *hadoopconf.Conf
+	// Into is set if the files are to be loaded into a live table.
+	Into     *Into
 	Engine   Engine
 	Observer Observer
+}
+
+// Into describes the live table that a job writes files for.
+type Into struct {
+	// Name stands for the target in messages.
+	Name string
+	// Schema, if the table exists, says how its families are stored.
+	Schema *snapshot.Schema
+	// Fixed says that the table's regions begin at Splits, and stay so.
+	Fixed  bool
+	Splits [][]byte
 }
 
 // A Job is a migration that is ready to run, or to go on.
 type Job struct {
 	options  Options
-	journal  *journal
+	state    *state
 	worker   *Worker
 	plan     *Plan
 	finished bool
@@ -81,7 +95,7 @@ func Prepare(ctx context.Context, o Options) (*Job, error) {
 	}
 	j := &Job{options: o}
 	var err error
-	if j.journal, j.plan, j.finished, err = load(ctx, o.Target); err != nil {
+	if j.state, j.plan, j.finished, err = load(ctx, o.Target); err != nil {
 		return nil, err
 	}
 	if j.plan == nil {
@@ -104,7 +118,7 @@ func Prepare(ctx context.Context, o Options) (*Job, error) {
 	if err := j.makeWorker(); err != nil {
 		return nil, err
 	}
-	if j.journal.empty() {
+	if j.state.journal.Empty() {
 		return j, j.checkSpace(ctx)
 	}
 	return j, nil
@@ -123,12 +137,13 @@ func (j *Job) makeWorker() (err error) {
 }
 
 // load reads the job in dir. The plan is nil if there is none.
-func load(ctx context.Context, dir storage.Path) (j *journal, plan *Plan, finished bool, err error) {
-	none := newJournal(dir)
+func load(ctx context.Context, dir storage.Path) (s *state, plan *Plan, finished bool, err error) {
+	none := newState(dir)
 	if entry, err := dir.Stat(ctx); err == nil && !entry.IsDir {
 		return none, nil, false, nil
 	}
-	if j, err = readJournal(ctx, dir); err != nil || j.empty() {
+	s = newState(dir)
+	if err := s.journal.Replay(ctx); err != nil || s.journal.Empty() {
 		return none, nil, false, err
 	}
 	unfinished, err := target.Unfinished(ctx, dir)
@@ -141,8 +156,8 @@ func load(ctx context.Context, dir storage.Path) (j *journal, plan *Plan, finish
 			return none, nil, false, err
 		}
 	}
-	plan, err = readPlan(ctx, planPath(dir, j.planID))
-	return j, plan, !unfinished, err
+	plan, err = readPlan(ctx, planPath(dir, s.planID))
+	return s, plan, !unfinished, err
 }
 
 // checkPlaces keeps all writing away from the source.
@@ -170,10 +185,13 @@ func checkPlaces(o Options) error {
 
 // checkSame refuses to go on with a job that is not the one now asked for.
 func (j *Job) checkSame(survey *source.Survey) error {
-	dir := j.options.Target
-	state, remedy := "an unfinished", fmt.Sprintf("`hshift clean %s` removes it", dir)
-	if j.finished {
-		state, remedy = "a finished", "name another target, or remove this one"
+	dir, state, remedy := j.options.Target.String(), "an unfinished", "name another target, or remove this one"
+	if into := j.options.Into; into != nil {
+		dir, state, remedy = into.Name, "a", fmt.Sprintf("`hshift clean %s` removes the job, and leaves the table as it is", into.Name)
+	} else if j.finished {
+		state = "a finished"
+	} else {
+		remedy = fmt.Sprintf("`hshift clean %s` removes it", dir)
 	}
 	if changes := j.plan.Settings.changes(j.options.Settings); changes != "" {
 		return fmt.Errorf("%s holds %s job with other settings: %s; %s", dir, state, changes, remedy)
@@ -193,8 +211,14 @@ func (j *Job) Run(ctx context.Context) error {
 	}
 	err := j.drive(ctx)
 	if errors.Is(err, fault.ErrKey) {
-		return errors.Join(err, discard(ctx, j.journal, j.worker.places))
+		return errors.Join(err, discard(ctx, j.state, j.worker.places))
 	}
 	j.finished = err == nil
 	return err
 }
+
+// Table returns the table that the job writes.
+func (j *Job) Table() *target.Table { return j.worker.target }
+
+// Splits returns the keys at which the table's regions begin, once they are cut.
+func (j *Job) Splits() [][]byte { return j.state.cut.Splits }

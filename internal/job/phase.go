@@ -10,13 +10,15 @@ import (
 	"time"
 
 	"golang.org/x/sync/errgroup"
+
+	"github.com/hshift/hshift/internal/journal"
 )
 
 // phase runs those of the tasks that have no result yet, and records the winners.
 func (j *Job) phase(ctx context.Context, name string, total int64, tasks []Task) error {
 	var kept int64
 	tasks = slices.DeleteFunc(tasks, func(t Task) bool {
-		r := j.journal.results[t.ID]
+		r := j.state.results[t.ID]
 		if r != nil {
 			kept += r.Progress
 		}
@@ -45,13 +47,13 @@ func (j *Job) phase(ctx context.Context, name string, total int64, tasks []Task)
 	})
 	// A task's failure does not stop the recording of those that ended before it.
 	group.Go(func() error { return j.record(ctx, results) })
-	if err := group.Wait(); errors.Is(err, ErrFenced) {
+	if err := group.Wait(); errors.Is(err, journal.ErrFenced) {
 		return errors.Join(err, j.withdraw(ctx, reported))
 	} else if err != nil {
 		return err
 	}
 	for _, t := range tasks {
-		if j.journal.results[t.ID] == nil {
+		if j.state.results[t.ID] == nil {
 			return cmp.Or(ctx.Err(), fmt.Errorf("the engine ended without a result for task %s; run the same command again", t.ID))
 		}
 	}
@@ -67,18 +69,18 @@ func (j *Job) record(ctx context.Context, results chan *Result) error {
 	for {
 		select {
 		case <-watch.C:
-			if j.journal.fenced(ctx) {
-				return ErrFenced
+			if j.state.journal.Fenced(ctx) {
+				return journal.ErrFenced
 			}
 		case first, ok := <-results:
 			if !ok {
 				return nil
 			}
-			batch := []*Result{first}
+			batch := []Result{*first}
 			for len(results) > 0 {
-				batch = append(batch, <-results)
+				batch = append(batch, *<-results)
 			}
-			if err := j.journal.append(ctx, entry{Results: batch}); err != nil {
+			if err := j.state.journal.Append(ctx, entry{Results: batch}); err != nil {
 				return err
 			}
 		}
@@ -94,7 +96,7 @@ func (j *Job) withdraw(ctx context.Context, reported []*Result) error {
 	}
 	var errs []error
 	for _, r := range reported {
-		if j.journal.results[r.Task] == r {
+		if winner := j.state.results[r.Task]; winner != nil && slices.Equal(winner.Runs, r.Runs) && slices.Equal(winner.Files, r.Files) {
 			continue
 		}
 		for _, run := range r.Runs {

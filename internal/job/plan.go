@@ -10,6 +10,7 @@ import (
 	"github.com/hshift/hshift/internal/expr"
 	"github.com/hshift/hshift/internal/fault"
 	"github.com/hshift/hshift/internal/hfile"
+	"github.com/hshift/hshift/internal/journal"
 	"github.com/hshift/hshift/internal/record"
 	"github.com/hshift/hshift/internal/snapshot"
 	"github.com/hshift/hshift/internal/source"
@@ -32,6 +33,9 @@ type Plan struct {
 	// Sorts is false if the keys stay, so that regions are written straight from the source.
 	Sorts  bool        `json:"sorts"`
 	Ranges []planRange `json:"ranges"` // one for each Read task
+
+	// Fixed holds the boundaries of a live table that is appended to.
+	Fixed *cut `json:"fixed,omitempty"`
 
 	Schema      []byte `json:"schema"` // the target's
 	ZstdForm    string `json:"zstd_form,omitempty"`
@@ -59,12 +63,12 @@ type planRegion struct {
 func planPath(dir storage.Path, id string) storage.Path { return dir.Join(source.JobDir, "plan-"+id) }
 
 func readPlan(ctx context.Context, path storage.Path) (*Plan, error) {
-	line, err := path.ReadFile(ctx, MaxLineSize)
+	line, err := path.ReadFile(ctx, journal.MaxLineSize)
 	if err != nil {
 		return nil, err
 	}
 	plan := new(Plan)
-	if err := unseal("plan", line, plan); err != nil {
+	if err := journal.Unseal("plan", line, plan); err != nil {
 		return nil, fmt.Errorf("%s: %w", path, err)
 	}
 	return plan, nil
@@ -80,6 +84,9 @@ func newPlan(ctx context.Context, o Options, survey *source.Survey) (*Plan, erro
 	if o.AsOf != nil {
 		p.AsOf = *o.AsOf
 	}
+	if o.Into != nil && o.Into.Fixed {
+		p.Fixed = &cut{o.Into.Splits}
+	}
 	if err := checkKey(o, key); err != nil {
 		return nil, err
 	}
@@ -93,7 +100,7 @@ func newPlan(ctx context.Context, o Options, survey *source.Survey) (*Plan, erro
 	if err != nil {
 		return nil, err
 	}
-	if p.Sorts || !p.keepsRegions() && len(o.Splits) == 0 {
+	if p.Sorts || !p.splitsAreGiven() {
 		for _, r := range ranges {
 			p.Ranges = append(p.Ranges, planRange{r.Start, r.Stop})
 		}
@@ -102,7 +109,7 @@ func newPlan(ctx context.Context, o Options, survey *source.Survey) (*Plan, erro
 		return nil, err
 	}
 	n := p.regionCount(p.Estimate.CellBytes)
-	if buckets := len(key.Buckets()); buckets > 0 && len(o.Splits) == 0 && (o.Regions == 0 || o.AlignBuckets) {
+	if buckets := len(key.Buckets()); buckets > 0 && !p.splitsAreGiven() && (o.Regions == 0 || o.AlignBuckets) {
 		n = roundUp(n, buckets)
 	}
 	if p.Estimate.Regions = n; n > MaxRegions {

@@ -23,6 +23,7 @@ const (
 type Report struct {
 	State    State         `json:"state"`
 	Source   string        `json:"source"`
+	Live     string        `json:"live_source,omitempty"` // the table that Source was taken of
 	Target   string        `json:"target"`
 	Layout   target.Layout `json:"layout"`
 	Table    string        `json:"table"`
@@ -65,6 +66,8 @@ type EstimateReport struct {
 	TargetBytes  int64       `json:"target_bytes"`
 	ScratchBytes int64       `json:"scratch_bytes"`
 	Examples     []KeyChange `json:"examples"`
+	// Splits are the keys at which the regions begin, if the user gave them.
+	Splits []string `json:"splits,omitempty"`
 }
 
 // A PhaseReport counts the tasks of one kind. Tasks is an estimate until the regions are cut.
@@ -90,7 +93,7 @@ type RegionReport struct {
 
 // Report describes the job as it stands.
 func (j *Job) Report() (*Report, error) {
-	r, err := newReport(j.options.Target, j.plan, j.journal, j.finished, j.ran)
+	r, err := newReport(j.options.Target, j.plan, j.state, j.finished, j.ran)
 	if err == nil {
 		r.Estimate.ScratchBytes = j.scratchBytes()
 	}
@@ -99,34 +102,34 @@ func (j *Job) Report() (*Report, error) {
 
 // Status describes the job in dir, or returns nil if there is none.
 func Status(ctx context.Context, dir storage.Path) (*Report, error) {
-	journal, plan, finished, err := load(ctx, dir)
+	s, plan, finished, err := load(ctx, dir)
 	if err != nil || plan == nil {
 		return nil, err
 	}
-	return newReport(dir, plan, journal, finished, nil)
+	return newReport(dir, plan, s, finished, nil)
 }
 
-func newReport(dir storage.Path, p *Plan, journal *journal, finished bool, ran map[Kind]int) (*Report, error) {
+func newReport(dir storage.Path, p *Plan, s *state, finished bool, ran map[Kind]int) (*Report, error) {
 	table, err := p.table(dir)
 	if err != nil {
 		return nil, err
 	}
 	r := &Report{
-		State: Unfinished, Source: p.Settings.Source, Target: dir.String(), Layout: table.Layout, Table: table.Schema.Name.String(),
-		Key: p.Settings.Key, Sorts: p.Sorts, AsOf: p.AsOf, Updated: journal.updated, MaxFileSize: p.MaxFileSize,
-		Attributes: append([]transform.Attribute{}, p.Attributes...), Ledger: journal.ledger(), Verified: finished && !p.Settings.NoVerify,
-		Estimate: EstimateReport{p.Estimate.Regions, p.Estimate.TargetBytes, p.Estimate.ScratchBytes, p.Estimate.Examples},
+		State: Unfinished, Source: p.Settings.Source, Live: p.Settings.Live, Target: dir.String(), Layout: table.Layout, Table: table.Schema.Name.String(),
+		Key: p.Settings.Key, Sorts: p.Sorts, AsOf: p.AsOf, Updated: s.journal.Updated, MaxFileSize: p.MaxFileSize,
+		Attributes: append([]transform.Attribute{}, p.Attributes...), Ledger: s.ledger(), Verified: finished && !p.Settings.NoVerify,
+		Estimate: EstimateReport{p.Estimate.Regions, p.Estimate.TargetBytes, p.Estimate.ScratchBytes, p.Estimate.Examples, p.Settings.Splits},
 	}
 	if finished {
 		r.State = Done
-	} else if journal.empty() {
+	} else if s.journal.Empty() {
 		r.State = Planned
 	}
 	if table.Layout == target.Snapshot {
 		r.Snapshot = table.SnapshotName()
 	}
-	r.addRegions(p, &journal.state)
-	r.addPhases(p, &journal.state, ran)
+	r.addRegions(p, s)
+	r.addPhases(p, s, ran)
 	return r, r.addFamilies(p, table)
 }
 

@@ -15,7 +15,7 @@ import (
 // are gone: with an earlier driver's memory, with a cleared scratch directory,
 // or deleted by a user who was told that they are damaged.
 func (j *Job) lostTasks(ctx context.Context) (lost []string, err error) {
-	for i, region := range j.journal.regions() {
+	for i, region := range j.state.regions() {
 		missing, err := j.missingFile(ctx, region)
 		if err != nil {
 			return nil, err
@@ -28,7 +28,7 @@ func (j *Job) lostTasks(ctx context.Context) (lost []string, err error) {
 		return lost, nil
 	}
 	gone := map[string]bool{}
-	for _, r := range j.journal.runs() {
+	for _, r := range j.state.runs() {
 		ok, err := hasSize(ctx, j.worker.runPath(r), r.Size)
 		if err != nil {
 			return nil, err
@@ -38,8 +38,8 @@ func (j *Job) lostTasks(ctx context.Context) (lost []string, err error) {
 		}
 	}
 	// A merged run mixes the records of many tasks, so then all is sorted anew.
-	merges := j.journal.of(Merge)
-	for _, result := range slices.Concat(j.journal.of(Read), merges) {
+	merges := j.state.of(Merge)
+	for _, result := range slices.Concat(j.state.of(Read), merges) {
 		if len(gone) > 0 && len(merges) > 0 || slices.ContainsFunc(result.Runs, func(r Run) bool { return gone[r.Name] }) {
 			lost = append(lost, result.Task)
 		}
@@ -72,7 +72,7 @@ func (j *Job) checkWhole(ctx context.Context) error {
 	if j.finished {
 		remedy = fmt.Sprintf("the job had finished, and a bulk load moves its files away; to write them again, remove %s first", j.options.Target)
 	}
-	for _, region := range j.journal.regions() {
+	for _, region := range j.state.regions() {
 		missing, err := j.missingFile(ctx, region)
 		if err != nil {
 			return err

@@ -11,6 +11,7 @@ import (
 
 	"github.com/hshift/hshift/internal/fault"
 	"github.com/hshift/hshift/internal/job"
+	"github.com/hshift/hshift/internal/journal"
 	"github.com/hshift/hshift/internal/snapshot"
 	"github.com/hshift/hshift/internal/source"
 	"github.com/hshift/hshift/internal/storage"
@@ -210,7 +211,7 @@ func TestSecondDriverFencesTheFirst(t *testing.T) {
 			}
 			return nil
 		}}
-		if _, err := first.do(t.Context()); !errors.Is(err, job.ErrFenced) {
+		if _, err := first.do(t.Context()); !errors.Is(err, journal.ErrFenced) {
 			t.Fatalf("overtaken in the %s phase, the first driver ended with %v", kind, err)
 		}
 		checkDone(t, second, report)
@@ -226,7 +227,7 @@ func TestCleanStopsARunningDriver(t *testing.T) {
 		}
 		return nil
 	}}
-	if _, err := r.do(t.Context()); !errors.Is(err, job.ErrFenced) || len(files(t, r.to)) > 0 {
+	if _, err := r.do(t.Context()); !errors.Is(err, journal.ErrFenced) || len(files(t, r.to)) > 0 {
 		t.Errorf("the driver ended with %v and left %v", err, files(t, r.to))
 	}
 }

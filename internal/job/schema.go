@@ -32,6 +32,11 @@ func (p *Plan) decideSchema(o Options, key *expr.Expr, survey *source.Survey) (e
 		return err
 	}
 	transform.StoreKey(schema, key, p.Attributes)
+	sized := schema
+	if o.Into != nil && o.Into.Schema != nil {
+		sized = o.Into.Schema
+		storeLike(schema, o.Into.Schema)
+	}
 	for i, f := range schema.Families {
 		codec, err := o.applyTo(f)
 		if err != nil {
@@ -44,7 +49,7 @@ func (p *Plan) decideSchema(o Options, key *expr.Expr, survey *source.Survey) (e
 		}
 		p.Tags = append(p.Tags, survey.Families[i].HasTags)
 	}
-	if p.MaxFileSize, err = MaxFileSize(schema, o.Conf); err != nil {
+	if p.MaxFileSize, err = MaxFileSize(sized, o.Conf); err != nil {
 		return err
 	}
 	p.Schema = schema.Marshal()
@@ -53,6 +58,23 @@ func (p *Plan) decideSchema(o Options, key *expr.Expr, survey *source.Survey) (e
 		return err
 	}
 	return table.Check()
+}
+
+// storeLike makes a schema's files look like those that another table writes itself.
+func storeLike(schema, other *snapshot.Schema) {
+	take := func(to, from map[string]string, names ...string) {
+		for _, name := range names {
+			if to[name] = from[name]; to[name] == "" {
+				delete(to, name)
+			}
+		}
+	}
+	for _, f := range schema.Families {
+		if like := other.Family(f.Name); like != nil {
+			take(f.Attributes, like.Attributes, snapshot.AttrCompression, snapshot.AttrEncoding, snapshot.AttrBloom, snapshot.AttrBlockSize)
+			take(f.Configuration, like.Configuration, snapshot.ConfPrefixLength)
+		}
+	}
 }
 
 // applyTo overrides a family's attributes, and returns the codec that it ends up with.

@@ -13,6 +13,7 @@ import (
 // means "not given". A job resumes only under the Settings that it began with.
 type Settings struct {
 	Source string `json:"source" flag:"the source"`
+	Live   string `json:"live,omitempty" flag:"the live source"` // the table that Source was taken of for this job
 	Key    string `json:"key" flag:"--key"`
 	Merge  bool   `json:"merge,omitempty" flag:"--on-collision merge"`
 	Raw    bool   `json:"raw,omitempty" flag:"--raw"`
@@ -35,6 +36,7 @@ type Settings struct {
 	Keep        []string      `json:"keep,omitempty" flag:"--keep-attribute"`
 	Drop        []string      `json:"drop,omitempty" flag:"--drop-attribute"`
 
+	Append       bool   `json:"append,omitempty" flag:"--append"`
 	AllowPhoenix bool   `json:"allow_phoenix,omitempty" flag:"--allow-phoenix"`
 	Scratch      string `json:"scratch,omitempty" flag:"--scratch"`
 	NoVerify     bool   `json:"no_verify,omitempty" flag:"--no-verify"`

@@ -8,7 +8,7 @@ import (
 
 // needsRuns reports whether the cut or a region is still to be made from runs.
 func (j *Job) needsRuns(lost []string) bool {
-	s := &j.journal.state
+	s := j.state
 	return s.cut == nil || j.plan.Sorts && (len(s.of(Write)) <= len(s.cut.Splits) || len(lost) > 0)
 }
 
@@ -24,14 +24,14 @@ func (j *Job) sort(ctx context.Context) error {
 	if err := j.phase(ctx, "read", j.plan.Estimate.SourceCells, tasks); err != nil {
 		return err
 	}
-	if err := j.mergeRuns(ctx); err != nil || j.journal.cut != nil {
+	if err := j.mergeRuns(ctx); err != nil || j.state.cut != nil {
 		return err
 	}
 	splits, err := j.splits(ctx)
 	if err != nil {
 		return err
 	}
-	return j.journal.append(ctx, entry{Cut: &cut{splits}})
+	return j.state.journal.Append(ctx, entry{Cut: &cut{splits}})
 }
 
 func weight(runs []Run) (sum int64) {
@@ -43,7 +43,7 @@ func weight(runs []Run) (sum int64) {
 
 func (j *Job) mergeRuns(ctx context.Context) error {
 	for {
-		runs := j.journal.runs()
+		runs := j.state.runs()
 		var tasks []Task
 		var merged []Run
 		for _, group := range mergeGroups(runs, j.worker.memory.fanIn(runs), j.options.Workers) {

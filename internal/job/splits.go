@@ -12,13 +12,15 @@ import (
 // bulk-load directory has none, and counts as one region.
 func (p *Plan) keepsRegions() bool {
 	s := p.Settings
-	return !p.Sorts && s.Regions == 0 && s.RegionSize == 0 && len(s.Splits) == 0 &&
+	return !p.Sorts && p.Fixed == nil && s.Regions == 0 && s.RegionSize == 0 && len(s.Splits) == 0 &&
 		(len(p.SourceRegions) > 1 || p.SourceRegions[0].StoredBytes <= p.MaxFileSize)
 }
 
 // regionCount returns how many regions a table of so many bytes of cells gets.
 func (p *Plan) regionCount(cellBytes int64) int {
 	switch {
+	case p.Fixed != nil:
+		return len(p.Fixed.Splits) + 1
 	case p.keepsRegions():
 		return len(p.SourceRegions)
 	case len(p.Settings.Splits) > 0:
@@ -31,30 +33,36 @@ func (p *Plan) regionCount(cellBytes int64) int {
 	return int(max(cellBytes-1, 0)/size + 1)
 }
 
-// givenSplits returns the split keys if they do not depend on the data.
-func (p *Plan) givenSplits() (splits [][]byte, ok bool, err error) {
+// splitsAreGiven reports whether the split keys are known without reading the data.
+func (p *Plan) splitsAreGiven() bool {
+	return p.Fixed != nil || p.keepsRegions() || len(p.Settings.Splits) > 0
+}
+
+func (p *Plan) givenSplits() (splits [][]byte, err error) {
+	if p.Fixed != nil {
+		return p.Fixed.Splits, nil
+	}
 	if p.keepsRegions() {
 		for _, r := range p.SourceRegions[1:] {
 			splits = append(splits, r.Start)
 		}
-		return splits, true, nil
 	}
 	for _, escaped := range p.Settings.Splits {
 		key, err := cell.Unescape(escaped)
 		if err != nil {
-			return nil, false, err
+			return nil, err
 		}
 		splits = append(splits, key)
 	}
-	return splits, len(splits) > 0, nil
+	return splits, nil
 }
 
 // splits returns the keys at which the target's regions begin.
 func (j *Job) splits(ctx context.Context) ([][]byte, error) {
-	if splits, given, err := j.plan.givenSplits(); given || err != nil {
-		return splits, err
+	if j.plan.splitsAreGiven() {
+		return j.plan.givenSplits()
 	}
-	runs := j.journal.runs()
+	runs := j.state.runs()
 	var cutter sorter.Cutter
 	defer cutter.Close()
 	if err := cutter.Open(ctx, j.worker.locate(runs)); err != nil {

@@ -4,20 +4,39 @@ import (
 	"maps"
 	"slices"
 
+	"github.com/hshift/hshift/internal/journal"
+	"github.com/hshift/hshift/internal/source"
+	"github.com/hshift/hshift/internal/storage"
 	"github.com/hshift/hshift/internal/target"
 )
 
-// state is what a journal says has happened.
+// An entry is one step in a job's journal. An empty one announces a new driver.
+type entry struct {
+	Plan    string   `json:"plan,omitempty"`
+	Forget  []string `json:"forget,omitempty"` // tasks whose files are gone
+	Results []Result `json:"results,omitempty"`
+	Cut     *cut     `json:"cut,omitempty"`
+}
+
+type cut struct {
+	Splits [][]byte `json:"splits"`
+}
+
+// state is what a job's journal says has happened.
 type state struct {
-	planID     string
-	results    map[string]*Result // the winner of each task
-	cut        *cut
-	publishing bool
-	updated    int64
+	journal *journal.Journal[entry]
+	planID  string
+	results map[string]*Result // the winner of each task
+	cut     *cut
+}
+
+func newState(target storage.Path) *state {
+	s := &state{results: map[string]*Result{}}
+	s.journal = journal.New(target.Join(source.JobDir, "journal"), s.apply)
+	return s
 }
 
 func (s *state) apply(e *entry) {
-	s.updated = e.Time
 	if e.Plan != "" {
 		s.planID = e.Plan
 	}
@@ -26,13 +45,12 @@ func (s *state) apply(e *entry) {
 	}
 	for _, r := range e.Results {
 		if s.results[r.Task] == nil {
-			s.results[r.Task] = r
+			s.results[r.Task] = &r
 		}
 	}
 	if e.Cut != nil {
 		s.cut = e.Cut
 	}
-	s.publishing = s.publishing || e.Publish
 }
 
 // of returns the results of one kind of task, in the order of the tasks.

@@ -4,6 +4,7 @@ import (
 	"crypto/sha256"
 	"fmt"
 
+	"github.com/hshift/hshift/internal/journal"
 	"github.com/hshift/hshift/internal/sorter"
 	"github.com/hshift/hshift/internal/target"
 	"github.com/hshift/hshift/internal/verify"
@@ -72,13 +73,13 @@ type Result struct {
 }
 
 // MarshalLine returns the task as one checksummed line, for a worker in another process.
-func (t *Task) MarshalLine() []byte { return seal("task", t) }
+func (t *Task) MarshalLine() []byte { return journal.Seal("task", t) }
 
 // UnmarshalLine is the inverse of MarshalLine.
-func (t *Task) UnmarshalLine(line []byte) error { return unseal("task", line, t) }
+func (t *Task) UnmarshalLine(line []byte) error { return journal.Unseal("task", line, t) }
 
 // MarshalLine returns the result as one checksummed line, for the driver.
-func (r *Result) MarshalLine() []byte { return seal("result", r) }
+func (r *Result) MarshalLine() []byte { return journal.Seal("result", r) }
 
 // UnmarshalLine is the inverse of MarshalLine.
-func (r *Result) UnmarshalLine(line []byte) error { return unseal("result", line, r) }
+func (r *Result) UnmarshalLine(line []byte) error { return journal.Unseal("result", line, r) }

@@ -5,7 +5,6 @@ import (
 	"context"
 	"fmt"
 
-	"github.com/hshift/hshift/cell"
 	"github.com/hshift/hshift/internal/snapshot"
 	"github.com/hshift/hshift/internal/source"
 	"github.com/hshift/hshift/internal/storage"
@@ -113,7 +112,7 @@ func (t *Table) writeBulkLoad(ctx context.Context, regions []Region) error {
 	var splits [][]byte
 	var lines []byte
 	for _, r := range regions[1:] {
-		splits, lines = append(splits, r.Start), append(cell.AppendEscaped(lines, r.Start), '\n')
+		splits, lines = append(splits, r.Start), append(append(lines, EscapeSplit(r.Start)...), '\n')
 	}
 	if err := writeOnce(ctx, t.Dir.Join(SplitsFile), lines); err != nil {
 		return err

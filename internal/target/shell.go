@@ -35,7 +35,7 @@ func CreateStatement(schema *snapshot.Schema, splits [][]byte) string {
 		// The shell undoes \xNN in split keys itself, so Ruby must leave them alone.
 		var list strings.Builder
 		for _, key := range splits {
-			fmt.Fprintf(&list, "    '%s',\n", strings.ReplaceAll(cell.Escape(key), "'", `\x27`))
+			fmt.Fprintf(&list, "    '%s',\n", EscapeSplit(key))
 		}
 		fields = append(fields, "SPLITS => [\n"+list.String()+"  ]")
 	}
@@ -61,6 +61,12 @@ func settingFields(attributes, configuration map[string]string) (fields []string
 }
 
 func rubyHash(fields []string) string { return "{" + strings.Join(fields, ", ") + "}" }
+
+// splitEscapes covers what a reader of a split key could take for quoting or padding.
+var splitEscapes = strings.NewReplacer(" ", `\x20`, `"`, `\x22`, "'", `\x27`)
+
+// EscapeSplit spells a split key for a line of a splits file, or for the shell's SPLITS.
+func EscapeSplit(key []byte) string { return splitEscapes.Replace(cell.Escape(key)) }
 
 var rubyEscapes = strings.NewReplacer(`"`, `\x22`, "#", `\x23`)
 

@@ -140,6 +140,13 @@ func (s Shell) WriteFiles(table, dir string, cells ...Cell) {
 	s.do(cellLines(cells), "write-files", table, url(dir))
 }
 
+// OutputFormat has HFileOutputFormat2 write sorted cells into a bulk-load
+// directory: a file for each family, with the settings of the table's.
+func (s Shell) OutputFormat(table, dir string, cells ...Cell) {
+	s.t.Helper()
+	s.do(cellLines(cells), "output-format", table, url(dir))
+}
+
 // BulkLoad writes cells into files and loads those.
 func (s Shell) BulkLoad(table string, cells ...Cell) {
 	s.t.Helper()

@@ -36,12 +36,29 @@ func TestEmptyQualifierAmongFamilyMarkers(t *testing.T) {
 	})
 }
 
+// HBase leaves the origin's MOB files out of a clone's snapshot. In the live root
+// they can still be found; an export lacks them, and must not pass for whole.
+func TestExportOfMOBClone(t *testing.T) {
+	sh := shell(t)
+	origin := create(t, cluster.Schema{Families: []string{"m IS_MOB=true MOB_THRESHOLD=4"}})
+	sh.Mutate(origin, cluster.Cell{Row: "row", Column: "m:c", Timestamp: 1, Value: "above the threshold"})
+	table := clone(t, snapshot(t, origin))
+	sameCells(t, "hshift scan", scan(t, inRoot(snapshot(t, table))), notEmpty(t, sh.Scan(table, allVersions)))
+
+	result := harness.Run(t, command(t, "migrate", exported(t, table), t.TempDir()))
+	if result.Code != 1 || !strings.Contains(result.Stderr, "missing") {
+		t.Errorf("migrate ended with code %d and did not name a missing file:\n%s", result.Code, result.Stderr)
+	}
+}
+
 type history struct {
 	t     *testing.T
 	sh    cluster.Shell
 	rand  *rand.Rand
 	work  cluster.Workload
 	table string
+	// borrowsMOB is set while a clone's MOB values lie in the files of its origin.
+	borrowsMOB bool
 }
 
 func newHistory(t *testing.T, r *rand.Rand) *history {
@@ -81,21 +98,31 @@ func (h *history) play(steps ...func()) {
 	h.rand.Shuffle(len(steps), func(i, j int) { steps[i], steps[j] = steps[j], steps[i] })
 	h.flush()
 	for _, step := range steps {
-		h.sh.Mutate(h.table, h.work.Cells(h.rand.IntN(400))...)
+		h.sh.Mutate(h.table, h.cells(h.rand.IntN(400))...)
 		step()
 		h.checkInPlace()
 	}
 }
 
+// cells returns about n cells, with no column marker on the empty qualifier.
+// HBase leaves that column by seeking the same key with the next lower type. If
+// the cell that it leaves is a marker, such a key can exist, and the seek then
+// never ends.
+func (h *history) cells(n int) []cluster.Cell {
+	return slices.DeleteFunc(h.work.Cells(n), func(c cluster.Cell) bool {
+		return strings.HasSuffix(c.Column, ":") && (c.Type == "Delete" || c.Type == "DeleteColumn")
+	})
+}
+
 func (h *history) flush() {
 	h.t.Log("flush")
-	h.sh.Mutate(h.table, h.work.Cells(600)...)
+	h.sh.Mutate(h.table, h.cells(600)...)
 	h.sh.Flush(h.table)
 }
 
 func (h *history) bulkLoad() {
 	h.t.Log("bulk load")
-	h.sh.BulkLoad(h.table, h.work.Cells(400)...)
+	h.sh.BulkLoad(h.table, h.cells(400)...)
 }
 
 func (h *history) split() {
@@ -126,12 +153,14 @@ func (h *history) dropReferences() {
 
 func (h *history) clone() {
 	h.table = clone(h.t, snapshot(h.t, h.table))
+	h.borrowsMOB = true
 	h.t.Log("go on with the clone", h.table)
 }
 
 func (h *history) compact() {
 	h.t.Log("compact")
 	h.sh.Compact(h.table)
+	h.borrowsMOB = false
 }
 
 // checkInPlace reads a snapshot in the live root, and the table's own directory.
@@ -143,6 +172,10 @@ func (h *history) checkInPlace() {
 // checkExport reads an exported snapshot, and has HBase judge its migration.
 func (h *history) checkExport() {
 	h.t.Helper()
+	if h.borrowsMOB { // See TestExportOfMOBClone.
+		h.compact()
+		h.flush()
+	}
 	source := exported(h.t, h.table)
 	h.check(source)
 	key := cluster.Pick(h.rand, bitreverse, "reverse(key)", "salt(key, 16) + key")

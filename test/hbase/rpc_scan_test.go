@@ -135,6 +135,34 @@ func TestScanOutlivesItsLease(t *testing.T) {
 	}
 }
 
+func TestScanOutlivesAServer(t *testing.T) {
+	harness.Slow(t)
+	table, want := wideTable(t) // only for its cells
+	own, err := cluster.Start()
+	succeed(t, err)
+	defer func() { own.Stop(t.Failed()) }()
+	url := "hbase://" + own.ZooKeeper + "/" + table
+	hshift(t, "table", "create", url, "--family", "a VERSIONS=2", "--family", "b", "--splits", "r2,r4,r5,r6,r7") // on both servers
+	putText(t, url, want)
+
+	cmd := command(t, "scan", url, "--format", "tsv", "--versions", "all")
+	out, err := cmd.StdoutPipe()
+	succeed(t, err)
+	succeed(t, cmd.Start())
+	first := make([]byte, 1<<20)
+	_, err = io.ReadFull(out, first)
+	succeed(t, err)
+	own.Kill(cluster.RegionServer1)
+	rest, err := io.ReadAll(out)
+	succeed(t, err)
+	succeed(t, cmd.Wait())
+	sameCells(t, "the scan", string(first)+string(rest), want)
+
+	own.Kill(cluster.Master)
+	own.Kill(cluster.RegionServer2)
+	failsWith(t, command(t, "scan", url), 1, "cannot reach HBase", "check that the cluster is running")
+}
+
 func TestScanTakesHeartbeats(t *testing.T) {
 	harness.Slow(t)
 	table := create(t, cluster.Schema{Families: []string{"a"}})

@@ -227,6 +227,7 @@ func TestRPCSaysWhyItCannotConnect(t *testing.T) {
 		"hbase://" + strings.TrimPrefix(live.HDFS, "hdfs://") + "/t": {"no answer from ZooKeeper"},
 		served("elsewhere/t"):                                        {"no HBase under /elsewhere"},
 		served("nowhere:t"):                                          {"namespace nowhere does not exist"},
+		served("hbase:meta"):                                         {"use the HBase shell"},
 		served("nothing"):                                            {"table nothing does not exist"},
 		behind("GetClusterStatus", secured):                          {"Kerberos"},
 		behind("GetClusterStatus", cluster.Fault{DropRequest: true}): {"the connection was closed", "check that the cluster is running"},

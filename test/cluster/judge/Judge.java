@@ -71,6 +71,7 @@ public final class Judge {
         Map.entry("clone", snapshots::cloneTo),
         Map.entry("mutate", writes::mutate),
         Map.entry("write-files", writes::writeFiles),
+        Map.entry("output-format", request -> OutputFormat.write(connection, request)),
         Map.entry("scan", reads::scan),
         Map.entry("scan-snapshot", reads::scanSnapshot),
         Map.entry("get", reads::get),

@@ -1,4 +1,4 @@
-package job
+package journal
 
 import (
 	"bytes"
@@ -15,8 +15,8 @@ const (
 	MaxLineSize = 256 << 20
 )
 
-// seal returns v as one line that states its kind, version and checksum.
-func seal(kind string, v any) []byte {
+// Seal returns v as one line that states its kind, version and checksum.
+func Seal(kind string, v any) []byte {
 	body, err := json.Marshal(v)
 	if err != nil {
 		panic(err) // our types hold nothing that JSON cannot
@@ -24,9 +24,9 @@ func seal(kind string, v any) []byte {
 	return fmt.Appendf(nil, "hshift-%s %d %08x %s\n", kind, formatVersion, crc32.ChecksumIEEE(body), body)
 }
 
-// unseal is the inverse of seal. A line that is cut short or changed is a
+// Unseal is the inverse of Seal. A line that is cut short or changed is a
 // fault.ErrCorrupt, and one from a later release a fault.ErrUnsupported.
-func unseal(kind string, line []byte, v any) error {
+func Unseal(kind string, line []byte, v any) error {
 	var version int
 	var sum uint32
 	start := bytes.IndexByte(line, '{')

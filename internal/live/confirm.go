@@ -1,0 +1,126 @@
+package live
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"fmt"
+	"strings"
+	"time"
+
+	"github.com/hshift/hshift/cell"
+	"github.com/hshift/hshift/internal/fault"
+	"github.com/hshift/hshift/internal/hbase"
+	"github.com/hshift/hshift/internal/job"
+	"github.com/hshift/hshift/internal/source"
+	"github.com/hshift/hshift/internal/verify"
+)
+
+const (
+	// sampleGets is about how many rows are also fetched through the servers.
+	sampleGets = 100
+	// cellsPerGet bounds what is compared of a wide row.
+	cellsPerGet = 1000
+)
+
+// confirm has check look at a snapshot of the table, and then asks the servers
+// for some of its rows. If others write to the table too, their answers may
+// differ from the snapshot; they must still come.
+func (t *Target) confirm(ctx context.Context, outcome *Outcome, onlyWriter bool, check func(context.Context, *source.Table) error) (err error) {
+	table, release, err := t.Read(ctx)
+	defer func() { err = errors.Join(err, release()) }()
+	if err != nil {
+		return err
+	}
+	if err := check(ctx, table); err != nil {
+		return err
+	}
+	rows, err := sampleRows(ctx, table)
+	if err != nil {
+		return err
+	}
+	for _, row := range rows {
+		same, err := t.getsSame(ctx, table, row)
+		if err == nil && !same {
+			same, err = t.getsSame(ctx, table, row) // a cell may have expired between the two reads
+		}
+		if err != nil {
+			return err
+		}
+		if !same && onlyWriter {
+			return fault.Newf(fault.ErrDiffers, "the servers of table %s answer a Get of row %s with other cells than its files hold", t.URL.Table, cell.Escape(row))
+		}
+	}
+	outcome.Gets = len(rows)
+	return nil
+}
+
+// sampleRows returns rows that are spread evenly over the table's bytes.
+func sampleRows(ctx context.Context, table *source.Table) (rows [][]byte, err error) {
+	survey, err := table.Survey(ctx)
+	if err != nil {
+		return nil, err
+	}
+	ranges, err := table.Ranges(ctx, max(survey.Total.StoredBytes/sampleGets, 1))
+	if err != nil {
+		return nil, err
+	}
+	for i := 0; i < len(ranges); i += 1 + len(ranges)/(2*sampleGets) {
+		cells := table.Scan(ctx, source.ScanOptions{Start: ranges[i].Start, Stop: ranges[i].Stop})
+		if cells.Next() {
+			rows = append(rows, bytes.Clone(cells.Cell().Row))
+		}
+		if cells.Close(); cells.Err() != nil {
+			return nil, cells.Err()
+		}
+	}
+	return rows, nil
+}
+
+// getsSame leaves tags aside, which the servers do not send.
+func (t *Target) getsSame(ctx context.Context, table *source.Table, row []byte) (bool, error) {
+	want, got := table.Get(ctx, row, source.ScanOptions{}), t.cluster.Get(ctx, t.URL.Table, row, hbase.ScanOptions{})
+	defer want.Close()
+	defer got.Close()
+	for range cellsPerGet {
+		if more, also := want.Next(), got.Next(); !more || !also {
+			return more == also, errors.Join(want.Err(), got.Err())
+		}
+		if cell.Compare(want.Cell(), got.Cell()) != 0 || !bytes.Equal(want.Cell().Value, got.Cell().Value) {
+			return false, nil
+		}
+	}
+	return true, nil
+}
+
+// checkContains looks for the cells of loaded in a table that holds others too.
+func (t *Target) checkContains(ctx context.Context, outcome *Outcome, table, loaded *source.Table, workers int, observer job.Observer) error {
+	survey, err := loaded.Survey(ctx)
+	if err != nil {
+		return err
+	}
+	observer.Phase("confirm", 0, survey.Total.Cells)
+	c, err := verify.Contains(ctx, table, loaded, time.Now().UnixMilli(), verify.Options{Workers: workers, Progress: observer.Advance})
+	if err != nil {
+		return err
+	}
+	if outcome.Superseded = c.Superseded; c.Missing == 0 {
+		return nil
+	}
+	return differs(fmt.Sprintf("the files are loaded, but table %s does not show %d of their cells; a delete marker in the table hides "+
+		"every cell that is not newer than it, until a major compaction removes both", t.URL.Table, c.Missing), c.Examples)
+}
+
+func differs[T any](message string, details []T) error {
+	var text strings.Builder
+	for _, d := range details {
+		fmt.Fprintf(&text, "\n%v", d)
+	}
+	return fault.Newf(fault.ErrDiffers, "%s%s", message, &text)
+}
+
+func (t *Target) countRegions(ctx context.Context, outcome *Outcome) error {
+	regions, err := t.cluster.Regions(ctx, t.URL.Table)
+	outcome.Regions = len(regions)
+	return err
+}

@@ -1,0 +1,249 @@
+package live
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"slices"
+
+	"github.com/hshift/hshift/internal/job"
+	"github.com/hshift/hshift/internal/load"
+	"github.com/hshift/hshift/internal/source"
+	"github.com/hshift/hshift/internal/storage"
+	"github.com/hshift/hshift/internal/target"
+)
+
+// A Migration is a job that writes its files into the staging directory, and then loads them.
+type Migration struct {
+	target  *Target
+	options job.Options
+	job     *job.Job
+	load    *load.State
+	done    bool
+	outcome Outcome
+}
+
+// An Outcome says what a load did to its table.
+type Outcome struct {
+	// Table is "absent", "empty" or "holds data", before the load.
+	Table   string `json:"table_was"`
+	Staging string `json:"staging"`
+	// Files were loaded, after CutFiles that crossed a region's boundary were replaced by pieces.
+	Files    int `json:"files"`
+	CutFiles int `json:"cut_files"`
+	Regions  int `json:"regions"`
+	// Verified says that all was found again in a snapshot of the table, and Gets rows through its servers.
+	Verified bool `json:"verified"`
+	Gets     int  `json:"gets"`
+	// Superseded counts loaded cells that the table does not show, since it has versions as new or newer.
+	Superseded int64 `json:"superseded"`
+}
+
+func (s status) String() string {
+	switch {
+	case s.schema == nil:
+		return "absent"
+	case s.empty:
+		return "empty"
+	}
+	return "holds data"
+}
+
+// JobDir returns the directory that a migration into the table writes to.
+func (t *Target) JobDir() storage.Path { return t.work.Join(jobName) }
+
+// Status describes the migration into the table, or returns nil if there is none.
+func (t *Target) Status(ctx context.Context) (*job.Report, *Outcome, error) {
+	report, err := job.Status(ctx, t.JobDir())
+	if err != nil || report == nil {
+		return nil, nil, err
+	}
+	m := &Migration{target: t}
+	if err := m.readState(ctx); err != nil {
+		return nil, nil, err
+	}
+	report, outcome := m.describe(report)
+	return report, outcome, nil
+}
+
+func (m *Migration) readState(ctx context.Context) (err error) {
+	if m.load, err = load.ReadState(ctx, m.target.work.Join(loadPrefix)); err == nil {
+		m.done, err = m.target.work.Join(doneName).Exists(ctx)
+	}
+	return err
+}
+
+// ForgetIfDropped lets go of a migration whose table has been dropped or
+// truncated since it loaded, so that the same command begins anew. A dry run
+// only looks past it.
+func (t *Target) ForgetIfDropped(ctx context.Context, dryRun bool) error {
+	s, err := t.status(ctx)
+	if err != nil || !s.empty {
+		return err
+	}
+	m := &Migration{target: t}
+	if err := m.readState(ctx); err != nil || m.load.Loaded == 0 && (!m.done || s.schema != nil) {
+		return err
+	}
+	if dryRun {
+		t.work = t.work.Join("anew")
+		return nil
+	}
+	if err := t.abandon(ctx, t.work.Join(loadPrefix)); err != nil {
+		return err
+	}
+	return t.tidy(ctx, jobName, doneName, loadPrefix)
+}
+
+// Prepare plans a migration into the table, or finds the unfinished one, and
+// makes every check that changes nothing. Its error lists all findings.
+func (t *Target) Prepare(ctx context.Context, o job.Options) (*Migration, error) {
+	s, err := t.status(ctx)
+	if err != nil {
+		return nil, err
+	}
+	o.Target, o.Table, o.Layout, o.AlignBuckets = t.JobDir(), t.URL.Table.String(), target.BulkLoad, true
+	o.Into = &job.Into{Name: t.URL.String(), Schema: s.schema}
+	m := &Migration{target: t, outcome: Outcome{Table: s.String()}}
+	if err := m.readState(ctx); err != nil {
+		return nil, err
+	}
+
+	var f findings
+	fresh := !m.load.Begun()
+	if fresh && s.schema != nil {
+		t.checkTable(&f, s.schema)
+		t.checkFamilies(&f, o.Source.Schema, s.schema)
+	}
+	if fresh && !s.empty {
+		o.Into.Fixed, o.Into.Splits = true, s.splits()
+		f.add(t.checkAppend(o.Settings))
+	}
+	m.options = o
+	m.job, err = job.Prepare(ctx, o)
+	if f.add(err); err == nil && fresh && !s.empty {
+		report, err := m.job.Report()
+		if f.add(err); err == nil {
+			f.add(t.checkRoom(ctx, s, slices.Repeat([]int64{report.Estimate.TargetBytes / int64(len(s.regions))}, len(s.regions))))
+		}
+	}
+	return m, f.err()
+}
+
+func (t *Target) checkAppend(s job.Settings) error {
+	switch {
+	case !s.Append:
+		return fmt.Errorf("table %s holds data; pass --append to load into it all the same, or name a new table", t.URL.Table)
+	case s.Regions > 0 || s.RegionSize > 0 || len(s.Splits) > 0:
+		return fmt.Errorf("table %s holds data, so it keeps its regions; leave out --regions, --region-size and --splits", t.URL.Table)
+	}
+	return nil
+}
+
+// Report describes the migration as it stands.
+func (m *Migration) Report() (*job.Report, *Outcome, error) {
+	report, err := m.job.Report()
+	if err != nil {
+		return nil, nil, err
+	}
+	report, outcome := m.describe(report)
+	return report, outcome, nil
+}
+
+func (m *Migration) describe(r *job.Report) (*job.Report, *Outcome) {
+	o := m.outcome
+	o.Staging, o.Files, o.CutFiles = m.target.work.String(), m.load.Loaded, m.load.Cut
+	if r.Target = m.target.URL.String(); r.State == job.Done && !m.done {
+		r.State, r.Verified = job.Unfinished, false
+	}
+	o.Verified = r.Verified
+	return r, &o
+}
+
+// Run carries the migration to its end. After an error it can be prepared and run again.
+func (m *Migration) Run(ctx context.Context) (err error) {
+	if m.done {
+		return nil
+	}
+	t, o := m.target, m.options
+	var files []load.File
+	if !m.load.Begun() {
+		if files, err = m.write(ctx); err != nil {
+			return err
+		}
+	}
+	// Appended cells are looked for one by one afterwards, so their files must stay.
+	keep := o.Append && !o.NoVerify
+	if err := t.runLoad(ctx, t.loadOptions(t.JobDir(), t.work.Join(loadPrefix), !keep, o.Workers), m.load, files, o.Observer); err != nil {
+		return err
+	}
+	if !o.NoVerify {
+		if err := t.confirm(ctx, &m.outcome, !o.Append, m.check); err != nil {
+			return err
+		}
+	}
+	if err := t.countRegions(ctx, &m.outcome); err != nil {
+		return err
+	}
+	if m.done = true; o.Append {
+		return t.tidy(ctx, jobName, loadPrefix)
+	}
+	if err := t.work.Join(doneName).WriteFile(ctx, nil); err != nil && !errors.Is(err, fs.ErrExist) {
+		return err
+	}
+	return t.work.Join(loadPrefix, load.StagedDir).Remove(ctx)
+}
+
+// write leaves the files staged, and the table ready for them.
+func (m *Migration) write(ctx context.Context) ([]load.File, error) {
+	t := m.target
+	if err := t.rehearse(ctx, m.job.Table()); err != nil {
+		return nil, err
+	}
+	if err := m.job.Run(ctx); err != nil {
+		return nil, err
+	}
+	files, err := load.List(ctx, t.JobDir(), func(string) bool { return false })
+	if err != nil {
+		return nil, err
+	}
+	// The job may have taken hours.
+	s, err := t.status(ctx)
+	if err != nil {
+		return nil, err
+	}
+	if s.empty {
+		return files, t.shape(ctx, s, m.job.Table().Schema, m.job.Splits())
+	}
+	if err := t.checkAppend(m.options.Settings); err != nil {
+		return nil, err
+	}
+	return files, t.checkRoom(ctx, s, load.Shares(files, s.regions))
+}
+
+// check holds a snapshot of the table against what the job wrote.
+func (m *Migration) check(ctx context.Context, table *source.Table) error {
+	if m.options.Append {
+		written, err := source.Open(ctx, m.target.JobDir(), source.Options{})
+		if err != nil {
+			return err
+		}
+		return m.target.checkContains(ctx, &m.outcome, table, written, m.options.Workers, m.options.Observer)
+	}
+	if same, err := m.job.Holds(ctx, table); same || err != nil {
+		return err
+	}
+	// A compaction may have dropped markers, and cells that have expired since the
+	// job's instant. What counts is what both tables show now.
+	o := m.options
+	o.AsOf, o.Raw = nil, false
+	if o.Scratch == "" {
+		o.Scratch = m.target.work.String()
+	}
+	c, err := job.Compare(ctx, o, table)
+	if err != nil || c.Equal {
+		return err
+	}
+	return differs(fmt.Sprintf("table %s is loaded but does not hold what the source does; did something else write to it?", m.target.URL.Table), c.Differences)
+}

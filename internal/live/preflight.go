@@ -1,0 +1,182 @@
+package live
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"strings"
+	"time"
+
+	"github.com/dustin/go-humanize"
+
+	"github.com/hshift/hshift/cell"
+	"github.com/hshift/hshift/internal/hbase"
+	"github.com/hshift/hshift/internal/job"
+	"github.com/hshift/hshift/internal/load"
+	"github.com/hshift/hshift/internal/snapshot"
+	"github.com/hshift/hshift/internal/target"
+)
+
+// findings gathers all that stands in a job's way, so that the user learns it at once.
+type findings []error
+
+func (f *findings) add(err error) {
+	if err != nil {
+		*f = append(*f, err)
+	}
+}
+
+func (f *findings) addf(format string, args ...any) { f.add(fmt.Errorf(format, args...)) }
+
+func (f findings) err() error {
+	if len(f) < 2 {
+		return errors.Join(f...)
+	}
+	list := make([]error, len(f))
+	for i, err := range f {
+		list[i] = fmt.Errorf("- %w", err)
+	}
+	return fmt.Errorf("%d things stand in the way:\n%w", len(f), errors.Join(list...))
+}
+
+// checkTable looks at what of an existing table concerns any load.
+func (t *Target) checkTable(f *findings, schema *snapshot.Schema) {
+	if strings.EqualFold(schema.Attributes["READONLY"], "true") {
+		f.addf("table %s is read-only, which a bulk load would not respect; alter it first", t.URL.Table)
+	}
+	var coprocessors []string
+	for name, value := range schema.Attributes {
+		if parts := strings.Split(value, "|"); strings.HasPrefix(strings.ToLower(name), "coprocessor$") && len(parts) > 1 {
+			coprocessors = append(coprocessors, cell.Escape([]byte(parts[1])))
+		}
+	}
+	if len(coprocessors) > 0 {
+		t.note(fmt.Sprintf("a bulk load bypasses the put hooks of the table's coprocessors, so an index that they keep will lack these rows: %s", strings.Join(coprocessors, ", ")))
+	}
+}
+
+// checkFamilies makes sure that the table would show all that the source does.
+func (t *Target) checkFamilies(f *findings, from, into *snapshot.Schema) {
+	for _, family := range from.Families {
+		other := into.Family(family.Name)
+		if other == nil {
+			f.addf("table %s has no family %s; add it with `hshift table alter`", t.URL.Table, family)
+			continue
+		}
+		want, err := family.Settings()
+		f.add(err)
+		have, err := other.Settings()
+		f.add(err)
+		lacks := func(attribute string, have, want any) {
+			f.addf("family %s of table %s has %s %v, and would hide cells that the source shows with %v; alter it first", family, t.URL.Table, attribute, have, want)
+		}
+		// A source that came without a schema claims to keep every version.
+		if have.Versions < want.Versions && want.Versions != snapshot.Forever {
+			lacks(snapshot.AttrVersions, have.Versions, want.Versions)
+		}
+		if have.TTL < want.TTL {
+			lacks(snapshot.AttrTTL, have.TTL, want.TTL)
+		}
+		if have.TTL != snapshot.Forever && have.MinVersions < want.MinVersions {
+			lacks(snapshot.AttrMinVersions, have.MinVersions, want.MinVersions)
+		}
+		if want.KeepsDeleted() && !have.KeepsDeleted() {
+			lacks(snapshot.AttrKeepDeletedCells, have.KeepDeletedCells, want.KeepDeletedCells)
+		}
+		if have.Encryption != "" || have.NewVersionBehavior {
+			f.addf("family %s of table %s is encrypted or has %s, which hshift can neither write nor verify", family, t.URL.Table, snapshot.AttrNewVersionBehavior)
+		}
+	}
+}
+
+// checkRoom refuses to add so many bytes to each region that one would end up
+// far above the size at which HBase splits it: it would split and compact for days.
+func (t *Target) checkRoom(ctx context.Context, s status, shares []int64) error {
+	conf, err := t.storage.Conf()
+	if err != nil {
+		return err
+	}
+	limit, err := job.MaxFileSize(s.schema, conf)
+	if err != nil {
+		return err
+	}
+	loads, err := t.cluster.RegionLoads(ctx, t.URL.Table)
+	if err != nil && !errors.Is(err, hbase.ErrNoTable) {
+		return err
+	}
+	for i, r := range s.regions {
+		if size := loads[r.EncodedName()].FileSize + shares[i]; size > 2*limit && shares[i] > limit/2 {
+			return fmt.Errorf("region %s of table %s would grow to about %s, far above the %s at which HBase splits it; "+
+				"split the table first, or let `hshift migrate` fill a new one", r, t.URL.Table, humanize.IBytes(uint64(size)), humanize.IBytes(uint64(limit)))
+		}
+	}
+	return nil
+}
+
+// rehearse sends one cell of each family the whole way, into a table of its
+// own. Only that proves that the servers have the codec, in the form that we
+// write, and can reach and move what we stage.
+func (t *Target) rehearse(ctx context.Context, like *target.Table) (err error) {
+	files := *like
+	files.Schema = like.Schema.Clone()
+	files.Schema.Name.Qualifier = "hshift_rehearsal_" + randomSuffix()
+	delete(files.Schema.Attributes, "READONLY")
+	name := files.Schema.Name
+	files.Dir = t.work.Join(name.Qualifier)
+	t.note(fmt.Sprintf("trying a load on the temporary table %s", name))
+	defer func() {
+		ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), tidyTime)
+		defer cancel()
+		if dropErr := t.cluster.DropTable(ctx, name); dropErr != nil && !errors.Is(dropErr, hbase.ErrNoTable) {
+			t.note(fmt.Sprintf("table %s may be left in the cluster: %v", name, dropErr))
+		}
+		if tidyErr := t.tidy(ctx, name.Qualifier); err == nil {
+			err = tidyErr
+		}
+	}()
+
+	row, out := []byte("row"), files.NewRegionWriter(ctx, nil)
+	defer out.Abort()
+	for _, f := range files.Schema.Families {
+		// In the future, so that no TTL runs out meanwhile.
+		c := cell.Cell{Row: row, Family: []byte(f.Name), Timestamp: time.Now().Add(time.Hour).UnixMilli(), Type: cell.Put, Value: row}
+		if err := out.Append(&c); err != nil {
+			return fmt.Errorf("cannot stage files: %w; choose another directory with --staging", err)
+		}
+	}
+	if _, err := out.Finish(); err != nil {
+		return err
+	}
+	if err := t.cluster.CreateTable(ctx, files.Schema, nil); err != nil {
+		return fmt.Errorf("the cluster does not take a table with these settings: %w; see --compression and --drop-attribute", err)
+	}
+	if err := t.loadRehearsal(ctx, &files); err != nil {
+		return err
+	}
+	cells, found := t.cluster.Get(ctx, name, row, hbase.ScanOptions{}), 0
+	defer cells.Close()
+	for cells.Next() {
+		found++
+	}
+	if err := cells.Err(); err != nil || found != len(files.Schema.Families) {
+		return errors.Join(errors.New("the servers cannot read a file that they have loaded; see --compression and --zstd-form"), err)
+	}
+	return nil
+}
+
+func (t *Target) loadRehearsal(ctx context.Context, files *target.Table) error {
+	input, err := load.List(ctx, files.Dir, func(string) bool { return false })
+	if err != nil {
+		return err
+	}
+	o := t.loadOptions(files.Dir, files.Dir.Join(".load"), true, 1)
+	o.Table = files.Schema.Name
+	state, err := load.ReadState(ctx, o.Work)
+	if err != nil {
+		return err
+	}
+	if err := load.Run(ctx, o, state, input); err != nil {
+		return errors.Join(t.explain(err), load.Abandon(ctx, o, state))
+	}
+	return nil
+}

@@ -1,0 +1,224 @@
+// Package load bulk-loads HFiles into a live table, each exactly once.
+//
+// A server loads a file by renaming it: from where we staged it into the
+// token's directory, and from there into the store. So where a file lies tells
+// what became of it when the reply does not, and no file can be loaded twice.
+//
+//	          crosses regions, or is not ours to move
+//	pending ──────────────────────────────────────────► replaced by staged pieces
+//	  │  ▲
+//	  ▼  │ still in its place, or taken back from the token's directory
+//	 sent ────────────────────────────────────────────► loaded
+//	          the server says so, or the file is in neither place
+package load
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"sync"
+	"time"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/hshift/hshift/internal/hbase"
+	"github.com/hshift/hshift/internal/snapshot"
+	"github.com/hshift/hshift/internal/storage"
+)
+
+const (
+	// parallelCalls is how many files are examined, or regions loaded, at once. The work is waiting.
+	parallelCalls = 16
+	// maxRefusals bounds the rounds in a row that load nothing.
+	maxRefusals = 6
+	firstPause  = 200 * time.Millisecond
+)
+
+// StagedDir is where in its work directory a load keeps copies and pieces of files.
+const StagedDir = "files"
+
+// ErrRefused means that the servers keep turning down files that fit their regions.
+var ErrRefused = errors.New("the region servers refuse the files")
+
+// Options describe a load.
+type Options struct {
+	Cluster *hbase.Client
+	Table   snapshot.TableName
+	// Input holds FAMILY/FILE. With Move, its files are gone once they are loaded.
+	Input storage.Path
+	Move  bool
+	// Work is a directory of the load's own on the cluster's file system.
+	Work storage.Path
+	// Access is given to the files that the servers are to move, and their directories.
+	Access storage.Access
+	// Storage resolves the tokens' directories.
+	Storage *storage.Client
+	// Workers is how many files are copied or cut at once.
+	Workers int
+	// Progress is told, from many goroutines, of cells that have been loaded.
+	Progress func(cells int64)
+}
+
+type loader struct {
+	Options
+	mu    sync.Mutex // guards state
+	state *State
+}
+
+// Run loads the files, which List found in the input, or goes on with the load
+// that state has begun. After an error it can be run again.
+func Run(ctx context.Context, o Options, state *State, files []File) error {
+	l := &loader{Options: o, state: state}
+	first := entry{}
+	if !state.Begun() {
+		first.Dir, first.Input = o.Input.String(), files
+		if err := state.journal.Remove(ctx); err != nil {
+			return err
+		}
+	}
+	if err := l.record(ctx, first); err != nil {
+		return err
+	}
+	o.Progress(cells(state.Input) - cells(state.Pending()))
+	if err := l.settle(ctx, state.Pending()); err != nil {
+		return err
+	}
+	if len(state.pending) > 0 {
+		if err := l.loadAll(ctx); err != nil {
+			return err
+		}
+	}
+	if o.Move {
+		// Files that were cut or copied go only now, so that giving up loses nothing.
+		for _, f := range state.Input {
+			if err := l.path(f).Remove(ctx); err != nil {
+				return err
+			}
+		}
+	}
+	return l.releaseTokens(ctx)
+}
+
+func (l *loader) record(ctx context.Context, e entry) error {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	return l.state.journal.Append(ctx, e)
+}
+
+func (l *loader) loadAll(ctx context.Context) error {
+	token, err := l.Cluster.PrepareBulkLoad(ctx, l.Table)
+	if err != nil {
+		return err
+	}
+	if err := l.record(ctx, entry{Token: token}); err != nil {
+		return err
+	}
+	for refusals := 0; ; {
+		before := l.state.Loaded
+		refusal, err := l.round(ctx, token)
+		if err != nil || len(l.state.pending) == 0 {
+			return err
+		}
+		if refusals++; l.state.Loaded > before {
+			refusals = 0
+		}
+		if refusals == maxRefusals {
+			return fmt.Errorf("%w, such as %s: %w", ErrRefused, l.path(l.state.Pending()[0]), refusal)
+		}
+		if err := pause(ctx, firstPause<<refusals); err != nil {
+			return err
+		}
+	}
+}
+
+func pause(ctx context.Context, d time.Duration) error {
+	select {
+	case <-ctx.Done():
+		return ctx.Err()
+	case <-time.After(d):
+		return nil
+	}
+}
+
+// round offers every pending file once, to the regions as they are now. Refusal says why some are left.
+func (l *loader) round(ctx context.Context, token string) (refusal, err error) {
+	regions, err := l.Cluster.Regions(ctx, l.Table)
+	if err != nil {
+		return nil, err
+	}
+	if err := l.stage(ctx, regions); err != nil {
+		return nil, err
+	}
+	pending := l.state.Pending()
+	if err := errors.Join(l.grantAccess(ctx, pending), l.record(ctx, entry{Sent: ids(pending)})); err != nil {
+		return nil, err
+	}
+	byRegion := make([][]File, len(regions))
+	for _, f := range pending {
+		i, _ := f.span(regions)
+		byRegion[i] = append(byRegion[i], f)
+	}
+	refusals := make([]error, len(regions))
+	group, ctx := errgroup.WithContext(ctx)
+	group.SetLimit(parallelCalls)
+	for i, files := range byRegion {
+		if len(files) > 0 {
+			group.Go(func() (err error) {
+				refusals[i], err = l.offer(ctx, token, regions[i], files)
+				return err
+			})
+		}
+	}
+	err = group.Wait()
+	return cmp.Or(refusals...), err
+}
+
+// offer sends all of a region's files in one request, so that its families appear together.
+func (l *loader) offer(ctx context.Context, token string, region hbase.Region, files []File) (refusal, err error) {
+	request := make([]hbase.BulkFile, len(files))
+	for i, f := range files {
+		request[i] = hbase.BulkFile{Family: string(f.Family), Path: l.path(f).String()}
+	}
+	loaded, err := l.Cluster.BulkLoad(ctx, region, token, request, false)
+	switch {
+	case loaded:
+		l.Progress(cells(files))
+		return nil, l.record(ctx, entry{Loaded: ids(files), Region: region.EncodedName()})
+	case err == nil:
+		err = fmt.Errorf("%s gives the cause only in its log", region.Server)
+	case !errors.Is(err, hbase.ErrUncertain) && !errors.Is(err, hbase.ErrRegionGone):
+		return nil, err
+	}
+	return err, l.settle(ctx, files)
+}
+
+func (l *loader) path(f File) storage.Path {
+	if f.Staged {
+		return l.Work.Join(StagedDir, string(f.Family), f.Name)
+	}
+	return l.Input.Join(string(f.Family), f.Name)
+}
+
+// grantAccess opens the files and their directories up as far as the user asked, and no further.
+func (l *loader) grantAccess(ctx context.Context, files []File) error {
+	if l.Access == (storage.Access{}) {
+		return nil
+	}
+	forDirs := l.Access
+	forDirs.Mode |= forDirs.Mode & 0o444 >> 2 // who may read may also enter
+	granted := map[string]bool{}
+	for _, f := range files {
+		path := l.path(f)
+		if err := path.FS.SetAccess(ctx, path.Name, l.Access); err != nil {
+			return err
+		}
+		if dir := path.Parent(); !granted[dir.Name] {
+			granted[dir.Name] = true
+			if err := dir.FS.SetAccess(ctx, dir.Name, forDirs); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}

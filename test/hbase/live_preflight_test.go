@@ -1,0 +1,139 @@
+package hbase_test
+
+import (
+	"fmt"
+	"strings"
+	"sync"
+	"testing"
+
+	"github.com/colinmarc/hdfs/v2"
+
+	"github.com/hshift/hshift/internal/storage"
+	"github.com/hshift/hshift/test/cluster"
+	"github.com/hshift/hshift/test/harness"
+)
+
+func TestLivePreflight(t *testing.T) {
+	sh, staging := shell(t), hdfsDir(t)
+	source := evenTable(t, 100)
+	sh.Flush(source)
+
+	t.Run("findings come together", func(t *testing.T) {
+		target := create(t, cluster.Schema{Families: []string{"a VERSIONS=1"}})
+		shell(t).Mutate(target, evenCells(1, "a")...)
+		refused(t, 1, []string{"migrate", served(source), served(target), "--staging", staging.Name},
+			"3 things stand in the way", "no family b", "VERSIONS 1", "--append")
+		noTraces(t, staging, source, target)
+	})
+
+	t.Run("dry run", func(t *testing.T) {
+		target, dir := cluster.Unique("n"), hdfsDir(t)
+		shell(t).WriteFiles(source, dir.String(), evenCells(10, "a")...)
+		proxy, url := rpcProxy(t, target)
+		proxy.Inject(func(call cluster.Call) cluster.Fault {
+			if !strings.HasPrefix(call.Method, "Get") && !strings.HasPrefix(call.Method, "List") && call.Method != "Meta" && call.Method != "Scan" {
+				t.Errorf("a dry run calls %s", call.Method)
+			}
+			return cluster.Fault{}
+		})
+		before := fmt.Sprint(tree(t, dir))
+		for _, args := range [][]string{
+			{"migrate", strings.Replace(url, target, source, 1), url, "--key", bitreverse},
+			{"load", dir.String(), url, "--create", "--move"},
+		} {
+			holdsAll(t, "the plan", hshift(t, append(args, "--dry-run", "--staging", staging.Name)...), "nothing was changed")
+		}
+		if after := fmt.Sprint(tree(t, dir)); after != before || len(shell(t).Enabled(target)) > 0 {
+			t.Errorf("the input is %s and the tables are %v", after, shell(t).Enabled(target))
+		}
+		noTraces(t, staging, source, target)
+	})
+}
+
+func TestLiveRefusesToOverfillARegion(t *testing.T) {
+	harness.Slow(t)
+	sh, dir := shell(t), t.TempDir()
+	hshift(t, "gen", dir+"/big", "--rows", "8000", "--columns", "1", "--value-size", "1KiB", "--compression", "NONE")
+	hshift(t, "migrate", dir+"/big", dir+"/files", "--layout", "bulkload")
+	target := create(t, cluster.Schema{Families: []string{"cf"}, Settings: "MAX_FILESIZE=2097152"})
+	sh.Mutate(target, evenCells(1, "cf")...)
+	refused(t, 1, []string{"migrate", dir + "/big", served(target), "--append"}, "far above", "split the table first")
+	refused(t, 1, []string{"load", dir + "/files", served(target)}, "far above", "split the table first")
+	sameCells(t, "the table", sh.Scan(target, raw), asScanned(evenCells(1, "cf")))
+
+	empty := create(t, cluster.Schema{Families: []string{"cf"}, Settings: "MAX_FILESIZE=2097152"})
+	loaded(t, "migrate", dir+"/big", served(empty), "--key", bitreverse)
+	for _, f := range sh.StoreFiles(empty) {
+		if f.Size > 2<<20 {
+			t.Errorf("HBase would split the region of %v", f)
+		}
+	}
+}
+
+func TestLiveSaysWhatIsWrongWithAnAddress(t *testing.T) {
+	source, disabled := inRoot(snapshot(t, evenTable(t, 1))), create(t, cluster.Schema{Families: ordinaryFamilies()})
+	hshift(t, "table", "disable", served(disabled))
+	defer hshift(t, "table", "enable", served(disabled))
+	closed, err := cluster.FreeAddresses(1)
+	succeed(t, err)
+	proxy, dead := rpcProxy(t, "t")
+	proxy.Inject(func(cluster.Call) cluster.Fault { return cluster.Fault{DropRequest: true} })
+	var group sync.WaitGroup // most of them only wait
+	for url, words := range map[string]string{
+		"hbase://" + closed[0] + "/t": "no answer from ZooKeeper",
+		dead:                          "check that the cluster is running",
+		served("nowhere:t"):           "namespace nowhere does not exist",
+		served(disabled):              "is disabled",
+	} {
+		cmd := command(t, "migrate", source, url)
+		group.Go(func() { failsWith(t, cmd, 1, words) })
+	}
+	group.Wait()
+}
+
+// The servers act as the user that hshift names to them, who need not be the owner of the files.
+func TestLivePermissions(t *testing.T) {
+	harness.Slow(t)
+	source, home, target := inRoot(snapshot(t, evenTable(t, 100))), hdfsDir(t), newName(t)
+	succeed(t, home.Join("keep").WriteFile(t.Context(), nil))
+	asAda := func(args ...string) harness.Result {
+		cmd := command(t, append(args, "--staging", home.Name)...)
+		cmd.Env = append(cmd.Env, "HADOOP_USER_NAME=ada")
+		return harness.Run(t, cmd)
+	}
+	early := func(r harness.Result, words ...string) {
+		t.Helper()
+		holdsAll(t, "the refusal", r.Stderr, append(words, home.Name)...)
+		if left := tree(t, home); r.Code != 1 || len(left) != 1 || len(shell(t).Enabled(target))+len(traces(t, target)) > 0 {
+			t.Fatalf("exit code %d, and %v and %v are left:\n%s", r.Code, left, traces(t, target), r.Stderr)
+		}
+	}
+	early(asAda("migrate", source, served(target)), "--staging")
+	succeed(t, home.FS.SetAccess(t.Context(), home.Name, storage.Access{User: "ada"}))
+	early(asAda("migrate", source, served(target), "--chmod", "444"), "cannot read or move", "--chmod")
+
+	proxy, url := rpcProxy(t, target)
+	user := adasClient(t)
+	proxy.Inject(func(call cluster.Call) cluster.Fault {
+		if call.Method == "PrepareBulkLoad" { // all is staged, and no server is moving it
+			for _, p := range tree(t, home) {
+				if info, err := user.Stat(p.Name); err != nil || info.Mode()&0o002 != 0 {
+					t.Errorf("%s is world-writable: %v", p, err)
+				}
+			}
+		}
+		return cluster.Fault{}
+	})
+	if r := asAda("migrate", source, url); r.Code != 0 {
+		t.Fatal(r.Stderr)
+	}
+	sameCells(t, "the table", shell(t).Scan(target, allVersions), asScanned(evenCells(100, "a", "b")))
+}
+
+// adasClient returns a client that sees the permissions of ada's files.
+func adasClient(t *testing.T) *hdfs.Client {
+	client, err := hdfs.NewClient(hdfs.ClientOptions{Addresses: []string{strings.TrimPrefix(live.HDFS, "hdfs://")}, User: "ada"})
+	succeed(t, err)
+	t.Cleanup(func() { succeed(t, client.Close()) })
+	return client
+}
