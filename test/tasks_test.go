@@ -74,7 +74,8 @@ func TestEveryTaskTwiceInSeparateProcesses(t *testing.T) {
 		}
 		path, err := client.Path(from)
 		check(t, err)
-		o.Source, err = source.Open(t.Context(), path, source.Options{})
+		table, err := source.Open(t.Context(), path, source.Options{})
+		o.Source = job.TableInput(table)
 		check(t, err)
 		o.Target, err = client.Path(out)
 		check(t, err)

@@ -177,7 +177,7 @@ func (silent) Note(string)                {}
 func migrate(tb testing.TB, table *source.Table, settings job.Settings) (*source.Table, []job.RegionReport) {
 	settings.Layout, settings.NoVerify = target.Snapshot, true
 	o := job.Options{
-		Settings: settings, Resources: job.Resources{Memory: 32 << 20, Workers: 1}, Source: table, Target: memoryDir(),
+		Settings: settings, Resources: job.Resources{Memory: 32 << 20, Workers: 1}, Source: job.TableInput(table), Target: memoryDir(),
 		Conf: new(hadoopconf.Conf), Engine: engine.Local{}, Observer: silent{},
 	}
 	j := must(job.Prepare(tb.Context(), o))(tb)

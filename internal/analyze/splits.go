@@ -99,7 +99,7 @@ func (s *sample) reweigh(ctx context.Context, key *expr.Expr, rows []write) erro
 	}
 	sums, now := make([]atomic.Int64, len(rows)), time.Now().UnixMilli()
 	err = inParallel(ctx, len(ranges), runtime.GOMAXPROCS(0), func(ctx context.Context, i int) error {
-		cells := transform.Rekey(ctx, s.table, scanOptions(ranges[i], now), key)
+		cells := transform.Rekey(transform.Scan(ctx, s.table, scanOptions(ranges[i], now)), key)
 		defer cells.Close()
 		var step int
 		for cells.Next() {

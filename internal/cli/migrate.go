@@ -147,7 +147,7 @@ func (o *migrateOptions) migrate(ctx context.Context, s streams, from, to string
 		return result, err
 	}
 	if result, err = m.report(); err != nil || o.dryRun {
-		result.source = options.Source
+		result.source = options.Source.Table()
 		return result, err
 	}
 	announce(s, result.Report)
@@ -158,7 +158,7 @@ func (o *migrateOptions) migrate(ctx context.Context, s streams, from, to string
 	if result, err = m.report(); err == nil {
 		o.noteRegions(s, result.Report)
 	}
-	result.Seconds, result.source = time.Since(started).Seconds(), options.Source
+	result.Seconds, result.source = time.Since(started).Seconds(), options.Source.Table()
 	return result, err
 }
 
@@ -186,13 +186,14 @@ func (o *migrateOptions) locate(ctx context.Context, s streams, client *storage.
 		place.dir = place.live.JobDir()
 	}
 	options.Target = place.dir
+	var table *source.Table
 	if o.source.namesLiveTable(from) {
-		options.Source, err = o.source.keepLive(ctx, s, client, from, options, o.dryRun)
+		table, err = o.source.keepLive(ctx, s, client, from, options, o.dryRun)
 	} else {
-		options.Source, err = o.source.open(ctx, s, client, from)
+		table, err = o.source.open(ctx, s, client, from)
 	}
 	if err == nil {
-		options.Settings.Source = options.Source.Path.String()
+		options.Source, options.Settings.Source = job.TableInput(table), table.Path.String()
 	}
 	return place, err
 }

@@ -52,9 +52,11 @@ func (o *verifyOptions) run(ctx context.Context, s streams, args []string) error
 	if o.source.via == viaScan && target.namesLiveTable(args[1]) {
 		target.via = viaScan
 	}
-	if options.Source, err = o.source.open(ctx, display.streams(), client, args[0]); err != nil {
+	from, err := o.source.open(ctx, display.streams(), client, args[0])
+	if err != nil {
 		return err
 	}
+	options.Source = job.TableInput(from)
 	table, err := target.open(ctx, display.streams(), client, args[1])
 	if err != nil {
 		return err

@@ -67,7 +67,7 @@ func (j *Job) sideOf(ctx context.Context, table *source.Table, survey *source.Su
 		return side, err
 	}
 	side.Scan = func(ctx context.Context, start, stop []byte) verify.Stream {
-		return transform.Rekey(ctx, table, j.plan.scanOptions(start, stop), identity)
+		return transform.Rekey(transform.Scan(ctx, table, j.plan.scanOptions(start, stop)), identity)
 	}
 	side.Ranges, err = table.Ranges(ctx, rangeSize(survey.Total.StoredBytes, j.options.Workers))
 	return side, err

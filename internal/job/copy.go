@@ -63,7 +63,7 @@ func (a *attempt) wholeFile(ctx context.Context, family int) (*source.WholeFile,
 	if err != nil {
 		return nil, err
 	}
-	file, err := a.source.WholeFile(ctx, a.task.Region, a.families[family])
+	file, err := a.source.Table().WholeFile(ctx, a.task.Region, a.families[family])
 	if err == nil && file != nil && !suits(file.Reader.Info(), want) {
 		return nil, file.Close()
 	}
@@ -78,7 +78,7 @@ func suits(file *hfile.Info, want hfile.WriterOptions) bool {
 
 // scanInto accounts for all cells of the region, and writes those of the stores that are not whole.
 func (a *attempt) scanInto(ctx context.Context, out *target.RegionWriter, whole []wholeStore) error {
-	rows := a.source.Scan(ctx, a.plan.scanOptions(a.task.Start, a.task.Stop))
+	rows := a.source.Table().Scan(ctx, a.plan.scanOptions(a.task.Start, a.task.Stop))
 	defer rows.Close()
 	var hasher verify.Hasher
 	digest, family := !a.plan.Settings.NoVerify, 0
@@ -111,7 +111,7 @@ func (a *attempt) scanInto(ctx context.Context, out *target.RegionWriter, whole 
 func (a *attempt) rewrite(ctx context.Context, out *target.RegionWriter, family int) error {
 	options := a.plan.scanOptions(a.task.Start, a.task.Stop)
 	options.Columns = []string{a.families[family]}
-	rows := a.source.Scan(ctx, options)
+	rows := a.source.Table().Scan(ctx, options)
 	defer rows.Close()
 	for rows.Next() {
 		if err := out.Append(rows.Cell()); err != nil {

@@ -57,8 +57,8 @@ func (p *Plan) estimate(ctx context.Context, o Options, key *expr.Expr, ranges [
 	}
 	s := sample{buffer: sorter.NewBuffer(4 * sampleRanges * sampleBytes)}
 	for i := 0; i < len(ranges); i += 1 + len(ranges)/sampleRanges {
-		rows := transform.Rekey(ctx, o.Source, p.scanOptions(ranges[i].Start, ranges[i].Stop), key)
-		err := s.take(rows, record.NewPacker(familyNames(o.Source.Schema), p.collisions(key), s.add))
+		rows := transform.Rekey(o.Source.Scan(ctx, p.scanOptions(ranges[i].Start, ranges[i].Stop)), key)
+		err := s.take(rows, record.NewPacker(familyNames(o.Source.Schema()), p.collisions(key), s.add))
 		rows.Close()
 		if err != nil {
 			return err

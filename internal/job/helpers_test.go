@@ -227,7 +227,8 @@ func (r run) options(ctx context.Context) (o job.Options, err error) {
 			return o, err
 		}
 	}
-	o.Source, err = source.Open(ctx, r.from, source.Options{})
+	table, err := source.Open(ctx, r.from, source.Options{})
+	o.Source = job.TableInput(table)
 	return o, err
 }
 

@@ -54,7 +54,7 @@ type Resources struct {
 type Options struct {
 	Settings
 	Resources
-	Source *source.Table
+	Source Input
 	Target storage.Path
 	// Storage resolves Settings.Scratch.
 	Storage *storage.Client
@@ -174,7 +174,7 @@ func checkPlaces(o Options) error {
 		written["scratch directory"] = scratch
 	}
 	for role, path := range written {
-		for _, dir := range o.Source.Dirs {
+		for _, dir := range o.Source.Dirs() {
 			if dir.Contains(path) {
 				return fault.Newf(fault.ErrUsage, "%s %s lies inside the source's %s, which must not change; choose another place", role, path, dir)
 			}

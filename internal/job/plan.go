@@ -80,7 +80,7 @@ func newPlan(ctx context.Context, o Options, survey *source.Survey) (*Plan, erro
 		return nil, err
 	}
 	now := time.Now().UnixMilli()
-	p := &Plan{ID: rand.Text(), Settings: o.Settings, Created: now, AsOf: now, Fingerprint: survey.Fingerprint, Sorts: !key.IsIdentity()}
+	p := &Plan{ID: rand.Text(), Settings: o.Settings, Created: now, AsOf: now, Fingerprint: survey.Fingerprint, Sorts: !key.IsIdentity() || o.Source.Table() == nil}
 	if o.AsOf != nil {
 		p.AsOf = *o.AsOf
 	}
@@ -94,7 +94,11 @@ func newPlan(ctx context.Context, o Options, survey *source.Survey) (*Plan, erro
 		return nil, err
 	}
 	for i, size := range survey.Regions {
-		p.SourceRegions = append(p.SourceRegions, planRegion{o.Source.Regions[i].Start, size.Files, size.StoredBytes, size.Cells, size.CellBytes})
+		var start []byte
+		if table := o.Source.Table(); table != nil {
+			start = table.Regions[i].Start
+		}
+		p.SourceRegions = append(p.SourceRegions, planRegion{start, size.Files, size.StoredBytes, size.Cells, size.CellBytes})
 	}
 	ranges, err := o.Source.Ranges(ctx, rangeSize(survey.Total.StoredBytes, o.Workers))
 	if err != nil {
@@ -126,7 +130,7 @@ func rangeSize(storedBytes int64, workers int) int64 {
 
 // checkKey refuses a key that the source cannot be given, whatever its rows are.
 func checkKey(o Options, key *expr.Expr) error {
-	schema := o.Source.Schema
+	schema := o.Source.Schema()
 	for _, c := range key.Columns() {
 		if schema.Family(string(c.Family)) == nil {
 			return fault.Newf(fault.ErrUsage, "--key reads family %s, which table %s does not have", cell.Escape(c.Family), schema.Name)

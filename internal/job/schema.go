@@ -22,7 +22,7 @@ const (
 
 // decideSchema gives the target the source's schema, changed as the settings say.
 func (p *Plan) decideSchema(o Options, key *expr.Expr, survey *source.Survey) (err error) {
-	schema := o.Source.Schema.Clone()
+	schema := o.Source.Schema().Clone()
 	if o.Table != "" {
 		if schema.Name, err = snapshot.ParseTableName(o.Table); err != nil {
 			return err

@@ -8,7 +8,6 @@ import (
 	"github.com/hshift/hshift/internal/expr"
 	"github.com/hshift/hshift/internal/record"
 	"github.com/hshift/hshift/internal/sorter"
-	"github.com/hshift/hshift/internal/source"
 	"github.com/hshift/hshift/internal/storage"
 	"github.com/hshift/hshift/internal/target"
 	"github.com/hshift/hshift/internal/transform"
@@ -18,7 +17,7 @@ import (
 type Worker struct {
 	places
 	plan       *Plan
-	source     *source.Table
+	source     Input
 	key        *expr.Expr
 	families   []string
 	collisions record.Collisions
@@ -32,8 +31,8 @@ type places struct {
 	scratch storage.Path
 }
 
-func newWorker(plan *Plan, table *source.Table, dir storage.Path, client *storage.Client, r Resources) (*Worker, error) {
-	w := &Worker{plan: plan, source: table, memory: newMemory(r, plan.Estimate.SortBytes), advance: func(int64) {}}
+func newWorker(plan *Plan, input Input, dir storage.Path, client *storage.Client, r Resources) (*Worker, error) {
+	w := &Worker{plan: plan, source: input, memory: newMemory(r, plan.Estimate.SortBytes), advance: func(int64) {}}
 	var err error
 	if w.places, err = plan.places(dir, client); err != nil {
 		return nil, err
@@ -52,15 +51,11 @@ func OpenWorker(ctx context.Context, planPath storage.Path, sourceClient, target
 	if err != nil {
 		return nil, err
 	}
-	location, err := sourceClient.Path(plan.Settings.Source)
+	input, err := openInput(ctx, plan, sourceClient)
 	if err != nil {
 		return nil, err
 	}
-	table, err := source.Open(ctx, location, source.Options{})
-	if err != nil {
-		return nil, err
-	}
-	return newWorker(plan, table, planPath.Parent().Parent(), targetClient, r)
+	return newWorker(plan, input, planPath.Parent().Parent(), targetClient, r)
 }
 
 // PlanPath returns what OpenWorker needs to be told.
@@ -113,7 +108,7 @@ func (a *attempt) report(done int64) {
 
 // scan reads a range of the source through the transform.
 func (w *Worker) scan(ctx context.Context, start, stop []byte) *transform.Rekeyer {
-	return transform.Rekey(ctx, w.source, w.plan.scanOptions(start, stop), w.key)
+	return transform.Rekey(w.source.Scan(ctx, w.plan.scanOptions(start, stop)), w.key)
 }
 
 func (w *Worker) removeRun(ctx context.Context, r Run) error {

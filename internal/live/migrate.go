@@ -114,7 +114,7 @@ func (t *Target) Prepare(ctx context.Context, o job.Options) (*Migration, error)
 	fresh := !m.load.Begun()
 	if fresh && s.schema != nil {
 		t.checkTable(&f, s.schema)
-		t.checkFamilies(&f, o.Source.Schema, s.schema)
+		t.checkFamilies(&f, o.Source.Schema(), s.schema)
 	}
 	if fresh && !s.empty {
 		o.Into.Fixed, o.Into.Splits = true, s.splits()

@@ -1,0 +1,58 @@
+package job
+
+import (
+	"context"
+
+	"github.com/hshift/hshift/internal/snapshot"
+	"github.com/hshift/hshift/internal/source"
+	"github.com/hshift/hshift/internal/storage"
+	"github.com/hshift/hshift/internal/transform"
+)
+
+// An Input is what a job reads. It is safe for concurrent use.
+type Input interface {
+	// Schema names the table and its families. Do not change it.
+	Schema() *snapshot.Schema
+	// Dirs is everything that is read, and so must not be written to.
+	Dirs() []storage.Path
+	// Survey measures and fingerprints the input. A job calls it before Ranges.
+	Survey(ctx context.Context) (*source.Survey, error)
+	// Ranges cuts the input into pieces of about so many bytes, which hold every row once.
+	Ranges(ctx context.Context, storedBytes int64) ([]source.Range, error)
+	// Scan reads one of the ranges, or the one row from an origin up to that origin and a zero byte.
+	Scan(ctx context.Context, options source.ScanOptions) transform.Cursor
+	// Table returns the table that is read. If it is nil, rows come in no order,
+	// two may have one key, and the ends of a range are not row keys.
+	Table() *source.Table
+}
+
+// TableInput returns the input that reads a table.
+func TableInput(table *source.Table) Input { return tableInput{table} }
+
+type tableInput struct{ table *source.Table }
+
+func (t tableInput) Schema() *snapshot.Schema { return t.table.Schema }
+
+func (t tableInput) Dirs() []storage.Path { return t.table.Dirs }
+
+func (t tableInput) Table() *source.Table { return t.table }
+
+func (t tableInput) Survey(ctx context.Context) (*source.Survey, error) { return t.table.Survey(ctx) }
+
+func (t tableInput) Ranges(ctx context.Context, storedBytes int64) ([]source.Range, error) {
+	return t.table.Ranges(ctx, storedBytes)
+}
+
+func (t tableInput) Scan(ctx context.Context, options source.ScanOptions) transform.Cursor {
+	return transform.Scan(ctx, t.table, options)
+}
+
+// openInput opens a job's input again, in a process that has only the plan.
+func openInput(ctx context.Context, plan *Plan, client *storage.Client) (Input, error) {
+	location, err := client.Path(plan.Settings.Source)
+	if err != nil {
+		return nil, err
+	}
+	table, err := source.Open(ctx, location, source.Options{})
+	return TableInput(table), err
+}
