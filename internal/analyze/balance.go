@@ -97,7 +97,8 @@ func (t *tally) margin(run runTally) (low, high float64) {
 	variance *= t.repeats
 	oneDraw := t.squares / (t.total * t.total) * t.repeats // its share of the weight
 	reach := func(imagined float64) float64 {
-		return sigmas * math.Sqrt(variance+math.Pow((imagined-p)*oneDraw, 2)) / (2 * math.Sqrt(p))
+		shift := (imagined - p) * oneDraw
+		return sigmas * math.Sqrt(variance+shift*shift) / (2 * math.Sqrt(p))
 	}
 	return math.Pow(max(math.Sqrt(p)-reach(0), 0), 2), min(math.Pow(math.Sqrt(p)+reach(1), 2), 1)
 }

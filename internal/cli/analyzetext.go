@@ -219,9 +219,10 @@ func (r *analyzeResult) Comparisons() (rows []comparison) {
 		case c.Effect == analyze.Collides:
 			row.Collisions = "YES"
 		}
-		if c.Effect == analyze.NoCure {
+		switch c.Effect {
+		case analyze.NoCure:
 			row.Remark = cmp.Or(c.Note, "it cures nothing")
-		} else if c.Effect == analyze.Fails {
+		case analyze.Fails:
 			row.Remark = "it fails on " + c.Note
 		}
 		rows = append(rows, row)

@@ -84,7 +84,7 @@ func (o *loadOptions) run(ctx context.Context, s streams, from, to string) error
 			return fault.Newf(fault.ErrUsage, "TARGET must be hbase://ZK/TABLE or a table's name: %w", err)
 		}
 		to = "hbase:///" + to
-		o.load.Dir, err = exportRoot(client.WithConfDir(o.sourceConf), from)
+		o.load.Dir, err = client.WithConfDir(o.sourceConf).HadoopPath(from)
 	} else {
 		o.load.Dir, err = client.WithConfDir(o.sourceConf).Path(from)
 	}

@@ -1,7 +1,6 @@
 package job_test
 
 import (
-	"errors"
 	"slices"
 	"strings"
 	"testing"
@@ -94,9 +93,7 @@ func TestWrongCellsAreNotPublished(t *testing.T) {
 			}
 			return nil
 		}}
-		if err := r.fail(t, "source row 12, target row 21", `"wrong" in the target`); !errors.Is(err, fault.ErrDiffers) {
-			t.Errorf("%v is no fault.ErrDiffers", err)
-		}
+		r.failAs(t, fault.ErrDiffers, "source row 12, target row 21", `"wrong" in the target`)
 		notReadable(t, r.to)
 	}
 }

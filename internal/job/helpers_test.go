@@ -5,6 +5,7 @@ import (
 	"cmp"
 	"context"
 	"encoding/binary"
+	"errors"
 	"fmt"
 	"math/rand/v2"
 	"slices"
@@ -252,11 +253,18 @@ func (r run) must(tb testing.TB) *job.Report {
 	return must(r.do(tb.Context()))(tb)
 }
 
-func (r run) fail(tb testing.TB, parts ...string) error {
+func (r run) fail(tb testing.TB, parts ...string) {
 	tb.Helper()
 	_, err := r.do(tb.Context())
 	wantError(tb, err, parts...)
-	return err
+}
+
+func (r run) failAs(tb testing.TB, class error, parts ...string) {
+	tb.Helper()
+	_, err := r.do(tb.Context())
+	if wantError(tb, err, parts...); !errors.Is(err, class) {
+		tb.Errorf("%v is not of the class %q", err, class)
+	}
 }
 
 // A meddler is the local engine with a hook on each result, whose error ends the phase.

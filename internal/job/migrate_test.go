@@ -2,7 +2,6 @@ package job_test
 
 import (
 	"bytes"
-	"errors"
 	"fmt"
 	"math/rand/v2"
 	"os"
@@ -61,7 +60,7 @@ func TestSettingsChangeFilesNotCells(t *testing.T) {
 				r.from, r.Key, r.Raw = from, key.text, raw
 				report := r.must(t)
 				sameCells(t, scan(t, r.to, raw), want)
-				sameCells(t, scan(t, r.to, false), rekeyed(scan(t, from, false), key.model))
+				sameCells(t, certain(scan(t, r.to, false), want), certain(rekeyed(scan(t, from, false), key.model), want))
 				if report.Ledger.Written != int64(len(want)) || report.Verified == r.NoVerify {
 					t.Fatalf("wrote %d cells; the ledger is %+v, verified %v", len(want), report.Ledger, report.Verified)
 				}
@@ -72,6 +71,19 @@ func TestSettingsChangeFilesNotCells(t *testing.T) {
 	if merges == 0 {
 		t.Error("no job had so many runs that it merged some first")
 	}
+}
+
+// certain leaves out the rows that moved with a family marker behind a put.
+// What HBase shows of those depends on where its blocks end.
+func certain(cells, moved []*cell.Cell) []*cell.Cell {
+	doubtful := map[string]bool{}
+	for i := 1; i < len(moved); i++ {
+		c, before := moved[i], moved[i-1]
+		if (c.Type == cell.DeleteFamily || c.Type == cell.DeleteFamilyVersion) && bytes.Equal(c.Row, before.Row) && bytes.Equal(c.Family, before.Family) {
+			doubtful[string(c.Row)] = true
+		}
+	}
+	return slices.DeleteFunc(cells, func(c *cell.Cell) bool { return doubtful[string(c.Row)] })
 }
 
 func phase(r *job.Report, kind job.Kind) job.PhaseReport {
@@ -119,9 +131,7 @@ func TestCollisionNamesBothRows(t *testing.T) {
 	for _, memory := range []int64{40 << 10, 64 << 20} {
 		r := run{from: from, to: memoryDir()}
 		r.Key, r.Regions, r.Memory = `cond(len(key) > 5, "one", key)`, 3, memory
-		if err := r.fail(t, "collision", "00001-one", "99999-one", "--on-collision merge"); !errors.Is(err, fault.ErrKey) {
-			t.Errorf("%v is no fault.ErrKey", err)
-		}
+		r.failAs(t, fault.ErrKey, "collision", "00001-one", "99999-one", "--on-collision merge")
 		if left := files(t, r.to); len(left) > 0 {
 			t.Errorf("the job left %v, which would stand in the way of a better key", left)
 		}

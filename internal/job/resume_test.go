@@ -240,9 +240,7 @@ func TestDamagedFilesAreNamedAndMadeAgain(t *testing.T) {
 		r.engine = nil
 		damaged := files(t, r.to.Join(dir))[0]
 		edit(t, damaged, flip(50))
-		if err := r.fail(t, damaged.String(), "offset 0", "delete it and run the same command again"); !errors.Is(err, fault.ErrCorrupt) {
-			t.Errorf("%v is no fault.ErrCorrupt", err)
-		}
+		r.failAs(t, fault.ErrCorrupt, damaged.String(), "offset 0", "delete it and run the same command again")
 		notReadable(t, r.to)
 		check(t, damaged.Remove(t.Context()))
 		checkDone(t, r, r.must(t))

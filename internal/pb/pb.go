@@ -97,7 +97,8 @@ func (m Message) repeated(number protowire.Number, typ protowire.Type) iter.Seq[
 }
 
 func (m Message) last(number protowire.Number, typ protowire.Type) (last Field) {
-	for last = range m.repeated(number, typ) {
+	for field := range m.repeated(number, typ) {
+		last = field
 	}
 	return last
 }

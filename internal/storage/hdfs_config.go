@@ -37,15 +37,43 @@ func newHDFS(conf *hadoopconf.Conf, authority string) (FS, error) {
 	if err != nil {
 		return nil, err
 	}
-	name := os.Getenv("HADOOP_USER_NAME")
-	if name == "" {
-		u, err := user.Current()
-		if err != nil {
-			return nil, fmt.Errorf("cannot tell which user to be on HDFS; set HADOOP_USER_NAME: %w", err)
-		}
-		name = u.Username
+	name, err := hadoopUser()
+	if err != nil {
+		return nil, err
 	}
 	return &hdfsFS{conf: conf, authority: authority, addresses: addresses, user: name}, nil
+}
+
+func hadoopUser() (string, error) {
+	if name := os.Getenv("HADOOP_USER_NAME"); name != "" {
+		return name, nil
+	}
+	u, err := user.Current()
+	if err != nil {
+		return "", fmt.Errorf("cannot tell which user to be on HDFS; set HADOOP_USER_NAME: %w", err)
+	}
+	return u.Username, nil
+}
+
+// HadoopPath reads a location as Hadoop's tools do: one that is no URL lies on
+// fs.defaultFS, and if it is relative, in the user's home there.
+func (c *Client) HadoopPath(location string) (Path, error) {
+	conf, err := c.Conf()
+	if err != nil {
+		return Path{}, err
+	}
+	defaultFS := strings.TrimSuffix(conf.Get("fs.defaultFS"), "/")
+	if IsURL(location) || defaultFS == "" || strings.HasPrefix(defaultFS, "file:") {
+		return c.Path(location)
+	}
+	if !strings.HasPrefix(location, "/") {
+		name, err := hadoopUser()
+		if err != nil {
+			return Path{}, err
+		}
+		location = "/user/" + name + "/" + location
+	}
+	return c.Path(defaultFS + location)
 }
 
 var hostPattern = regexp.MustCompile(`^([\w.-]+|\[[0-9a-fA-F:.]+\])(?::(\d{1,5}))?$`)

@@ -2,6 +2,7 @@ package hbase_test
 
 import (
 	"fmt"
+	"regexp"
 	"strings"
 	"sync"
 	"testing"
@@ -31,7 +32,8 @@ func TestLivePreflight(t *testing.T) {
 		shell(t).WriteFiles(source, dir.String(), evenCells(10, "a")...)
 		proxy, url := rpcProxy(t, target)
 		proxy.Inject(func(call cluster.Call) cluster.Fault {
-			if !strings.HasPrefix(call.Method, "Get") && !strings.HasPrefix(call.Method, "List") && call.Method != "Meta" && call.Method != "Scan" {
+			// On a new cluster hbase:meta is flushed, since its file shows where the root is.
+			if !regexp.MustCompile(`^(Get.*|List.*|Meta|Scan|FlushRegion)$`).MatchString(call.Method) {
 				t.Errorf("a dry run calls %s", call.Method)
 			}
 			return cluster.Fault{}
