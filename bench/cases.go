@@ -30,10 +30,22 @@ type benchCase struct {
 	against []string
 }
 
-var cases = []benchCase{
+// A group is cases that -cases can name together.
+type group struct {
+	name  string
+	cases []benchCase
+}
+
+var groups = []group{
+	{"main", mainCases},
+	{"shapes", shapeCases()},
+	{"live", liveCases},
+}
+
+var mainCases = []benchCase{
 	{
 		name: "peer", title: "MapReduce job (the peer)",
-		input: (*bench).standardTable, command: (*bench).peer, check: verifyRekeyed, once: true,
+		input: (*bench).standardTable, command: bitReversal.peer, check: bitReversal.verify, once: true,
 		against: []string{"floor"},
 	},
 	{
@@ -42,18 +54,23 @@ var cases = []benchCase{
 	},
 	{
 		name: "rekey", title: "hshift, new key, `--no-verify`",
-		input: (*bench).standardTable, command: rekey("--no-verify"), check: verifyRekeyed,
+		input: (*bench).standardTable, command: rekey("--no-verify"), check: bitReversal.verify,
 		against: []string{"peer", "floor"},
 	},
 	{
 		name: "verified", title: "hshift, new key, verified",
 		input: (*bench).standardTable, command: rekey(),
-		against: []string{"peer", "floor"},
+		against: []string{"peer", "rekey"},
 	},
 	{
 		name: "spilled", title: "hshift, new key, `--no-verify --memory 256MiB`",
 		input: (*bench).standardTable, command: rekey("--no-verify", "--memory", "256MiB"),
-		against: []string{"peer", "floor"},
+		against: []string{"peer", "rekey"},
+	},
+	{
+		name: "one-core", title: "hshift, new key, `--no-verify`, `GOMAXPROCS=1`",
+		input: (*bench).standardTable, command: onOneCore(rekey("--no-verify")),
+		against: []string{"rekey"},
 	},
 	{
 		name: "cp", title: "`cp -r` and `sync`",
@@ -94,9 +111,17 @@ func rekey(flags ...string) func(*bench, string, string) (*exec.Cmd, error) {
 	return migrate(append([]string{"--key", key, "--regions", regions}, flags...)...)
 }
 
-// verifyRekeyed makes sure that a job did not win by leaving cells out.
-func verifyRekeyed(b *bench, input, output string) error {
-	return run(exec.Command(b.hshift, "verify", input, output, "--key", key))
+func onOneCore(command func(*bench, string, string) (*exec.Cmd, error)) func(*bench, string, string) (*exec.Cmd, error) {
+	return func(b *bench, input, output string) (*exec.Cmd, error) {
+		cmd, err := command(b, input, output)
+		cmd.Env = append(cmd.Environ(), "GOMAXPROCS=1")
+		return cmd, err
+	}
+}
+
+// verify makes sure that a job did not win by leaving cells out.
+func (k keyChange) verify(b *bench, input, output string) error {
+	return run(exec.Command(b.hshift, "verify", input, output, "--key", k.expression))
 }
 
 func analyzeCommand(b *bench, input, output string) (*exec.Cmd, error) {

@@ -3,6 +3,7 @@
 package main
 
 import (
+	"bytes"
 	"encoding/binary"
 	"errors"
 	"fmt"
@@ -14,6 +15,7 @@ import (
 	"slices"
 	"sync"
 
+	"github.com/klauspost/compress/gzip"
 	"github.com/klauspost/compress/s2"
 	"golang.org/x/sync/errgroup"
 )
@@ -28,7 +30,7 @@ const (
 
 var castagnoli = crc32.MakeTable(crc32.Castagnoli)
 
-// floor does the least that any rewrite of a SNAPPY table must: it reads,
+// floor does the least that any rewrite of a SNAPPY or GZ table must: it reads,
 // checks, decompresses, compresses, checksums, writes and syncs every block, on
 // all cores. It never looks at a cell, and shares no code with hshift.
 func floor(input, output string) error {
@@ -87,7 +89,7 @@ func rewrite(blocks *blockReader, path string) error {
 	}
 	defer file.Close()
 	var in []byte
-	r := new(recompressor)
+	r := &recompressor{zip: gzip.NewWriter(nil)}
 	for {
 		if in, err = blocks.next(in); err != nil {
 			return err
@@ -104,7 +106,11 @@ func rewrite(blocks *blockReader, path string) error {
 }
 
 // A recompressor holds the buffers that it uses again for each block.
-type recompressor struct{ out, plain, packed, sums []byte }
+type recompressor struct {
+	out, plain, packed, sums []byte
+	unzip                    gzip.Reader
+	zip                      *gzip.Writer
+}
 
 func (r *recompressor) recompress(block []byte) (err error) {
 	checked, step := block[:intAt(block, checkedSizeAt)], intAt(block, bytesPerChecksumAt)
@@ -112,8 +118,33 @@ func (r *recompressor) recompress(block []byte) (err error) {
 		return errors.New("a block fails its checksum")
 	}
 	r.out = append(r.out[:0], block[:headerSize]...)
-	// Hadoop's framing: groups of a plain length and the chunks that make it up.
-	for payload, missing := checked[headerSize:], 0; len(payload) > 0; {
+	if payload := checked[headerSize:]; bytes.HasPrefix(payload, []byte{0x1F, 0x8B}) {
+		err = r.regzip(payload)
+	} else {
+		err = r.resnappy(payload)
+	}
+	r.out = appendChecksums(r.out, r.out, step)
+	return err
+}
+
+func (r *recompressor) regzip(payload []byte) error {
+	plain, out := bytes.NewBuffer(r.plain[:0]), bytes.NewBuffer(r.out)
+	if err := r.unzip.Reset(bytes.NewReader(payload)); err != nil {
+		return err
+	}
+	if _, err := plain.ReadFrom(&r.unzip); err != nil {
+		return err
+	}
+	r.zip.Reset(out)
+	_, err := r.zip.Write(plain.Bytes())
+	err = errors.Join(err, r.zip.Close())
+	r.plain, r.out = plain.Bytes(), out.Bytes()
+	return err
+}
+
+// resnappy reads Hadoop's framing: groups of a plain length and the chunks that make it up.
+func (r *recompressor) resnappy(payload []byte) (err error) {
+	for missing := 0; len(payload) > 0; {
 		size := intAt(payload, 0)
 		if payload = payload[4:]; missing == 0 {
 			missing = size
@@ -126,7 +157,6 @@ func (r *recompressor) recompress(block []byte) (err error) {
 		r.out = append(r.out, r.packed...)
 		payload, missing = payload[size:], missing-len(r.plain)
 	}
-	r.out = appendChecksums(r.out, r.out, step)
 	return nil
 }
 

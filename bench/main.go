@@ -13,6 +13,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/hshift/hshift/test/cluster"
 	"github.com/hshift/hshift/test/harness"
 )
 
@@ -26,21 +27,15 @@ func main() {
 		return
 	}
 
-	var all []string
-	for _, c := range cases {
-		all = append(all, c.name)
-	}
 	b := new(bench)
-	names := flag.String("cases", strings.Join(all, ","), "the cases to run")
+	names := flag.String("cases", "", "the cases or groups to run (default all):"+listCases())
 	flag.IntVar(&b.rows, "rows", standardRows, "rows of the standard table; the memory cases scale with it")
 	flag.IntVar(&b.runs, "runs", 3, "runs of each fast case, of which the median counts")
 	flag.StringVar(&b.dir, "dir", filepath.Join(harness.Root(), ".cache", "bench"), "where the inputs are kept and the outputs written")
 	flag.Parse()
-	chosen := strings.Split(strings.ReplaceAll(strings.ToLower(*names), " ", ""), ",")
-	for _, name := range chosen {
-		if !slices.Contains(all, name) {
-			log.Fatalf("no case is called %q; there are %s", name, strings.Join(all, ", "))
-		}
+	chosen, err := choose(strings.FieldsFunc(strings.ToLower(*names), func(r rune) bool { return r == ',' || r == ' ' }))
+	if err != nil {
+		log.Fatal(err)
 	}
 	if flag.NArg() > 0 || b.rows < 1 || b.runs < 1 {
 		flag.Usage()
@@ -51,14 +46,43 @@ func main() {
 	}
 }
 
+func listCases() string {
+	var list strings.Builder
+	for _, g := range groups {
+		fmt.Fprintf(&list, "\n%s:", g.name)
+		for _, c := range g.cases {
+			list.WriteString(" " + c.name)
+		}
+	}
+	return list.String()
+}
+
+func choose(names []string) (chosen []benchCase, err error) {
+	var known []string
+	for _, g := range groups {
+		for _, c := range g.cases {
+			if known = append(known, g.name, c.name); len(names) == 0 || slices.Contains(names, g.name) || slices.Contains(names, c.name) {
+				chosen = append(chosen, c)
+			}
+		}
+	}
+	for _, name := range names {
+		if !slices.Contains(known, name) {
+			return nil, fmt.Errorf("no case is called %q; there are:%s", name, listCases())
+		}
+	}
+	return chosen, nil
+}
+
 // A bench is one run of the benchmark.
 type bench struct {
 	rows, runs int
 	dir        string
 	hshift     string
+	cluster    *cluster.Cluster // once a case has needed it
 }
 
-func (b *bench) run(names []string) (err error) {
+func (b *bench) run(cases []benchCase) (err error) {
 	if b.dir, err = filepath.Abs(b.dir); err != nil {
 		return err
 	}
@@ -67,11 +91,9 @@ func (b *bench) run(names []string) (err error) {
 	}
 	results := map[string]result{}
 	// After a failure, what was measured before it is still worth seeing.
-	defer func() { fmt.Print(b.report(results)) }()
+	defer func() { fmt.Print(b.report(cases, results)) }()
+	defer b.stopCluster()
 	for _, c := range cases {
-		if !slices.Contains(names, c.name) {
-			continue
-		}
 		r, err := b.measure(c)
 		if err != nil {
 			return fmt.Errorf("%s: %w", c.name, err)

@@ -66,7 +66,7 @@ func (b *bench) measureOnce(c benchCase, input, output string) (r result, err er
 	if err != nil {
 		return r, err
 	}
-	cmd.Env = append(os.Environ(), "TMPDIR="+b.workDir()) // Scratch files go to the same disk.
+	cmd.Env = append(cmd.Environ(), "TMPDIR="+b.workDir()) // Scratch files go to the same disk.
 	if r.input, err = readAll(input); err != nil {
 		return r, err
 	}
@@ -110,10 +110,10 @@ func emptyDir(dir string) error {
 	return os.MkdirAll(dir, 0o755)
 }
 
-// readAll reads the files under dir and returns their size.
+// readAll reads the files under dir, but not Hadoop's checksums of them, and returns their size.
 func readAll(dir string) (size int64, err error) {
 	err = filepath.WalkDir(dir, func(path string, entry fs.DirEntry, err error) error {
-		if err != nil || entry.IsDir() {
+		if err != nil || entry.IsDir() || filepath.Ext(path) == ".crc" {
 			return err
 		}
 		file, err := os.Open(path)

@@ -12,7 +12,7 @@ import (
 	"github.com/dustin/go-humanize"
 )
 
-func (b *bench) report(results map[string]result) string {
+func (b *bench) report(cases []benchCase, results map[string]result) string {
 	var out strings.Builder
 	fmt.Fprintf(&out, "The standard table has %s rows. A range follows a median of %d runs.\n%s\n\n",
 		humanize.Comma(int64(b.rows)), b.runs, hardware())
@@ -48,7 +48,7 @@ func ratios(c benchCase, results map[string]result) string {
 		if ratio := float64(results[c.name].wall) / float64(other.wall); ratio < 1 {
 			texts = append(texts, fmt.Sprintf("%.1fx as fast as %s", 1/ratio, name))
 		} else {
-			texts = append(texts, fmt.Sprintf("%.1fx as long as %s", ratio, name))
+			texts = append(texts, fmt.Sprintf("%.2fx as long as %s", ratio, name))
 		}
 	}
 	return strings.Join(texts, ", ")

@@ -21,27 +21,34 @@ import org.apache.hadoop.hbase.mapreduce.TableMapper;
 import org.apache.hadoop.hbase.mapreduce.VisibilityExpressionResolver;
 import org.apache.hadoop.hbase.snapshot.SnapshotDescriptionUtils;
 import org.apache.hadoop.hbase.snapshot.SnapshotManifest;
-import org.apache.hadoop.hbase.util.Bytes;
 import org.apache.hadoop.hbase.util.CommonFSUtils;
 import org.apache.hadoop.mapreduce.Job;
 import org.apache.hadoop.mapreduce.MRJobConfig;
 import org.apache.hadoop.mapreduce.lib.output.FileOutputFormat;
 
 /**
- * The MapReduce job that hshift replaces: it reads a snapshot, reverses the bits of each key's
- * first four bytes and writes HFiles. Its arguments are the snapshot's name, the output directory
- * and the number of regions. peer.go writes its configuration.
+ * The MapReduce job that hshift replaces: it reads a snapshot, changes the keys and writes HFiles.
+ * Its arguments are the snapshot's name, the output directory, a KeyChange and the split keys.
+ * peer.go writes its configuration.
  */
 public final class Peer {
+  private static final String KEY_CHANGE = "peer.key.change";
+
   private Peer() {}
 
   /** Emits one Put for each row, with the cells' timestamps. */
   public static final class Rekey extends TableMapper<ImmutableBytesWritable, Put> {
+    private KeyChange change;
+
+    @Override
+    protected void setup(Context context) {
+      change = KeyChange.valueOf(context.getConfiguration().get(KEY_CHANGE));
+    }
+
     @Override
     protected void map(ImmutableBytesWritable oldKey, Result row, Context context)
         throws IOException, InterruptedException {
-      byte[] key = oldKey.copyBytes();
-      Bytes.putInt(key, 0, Integer.reverse(Bytes.toInt(key)));
+      byte[] key = change.apply(oldKey.copyBytes());
       Put put = new Put(key, true);
       for (Cell cell : row.rawCells()) {
         put.addColumn(CellUtil.cloneFamily(cell), CellUtil.cloneQualifier(cell),
@@ -73,10 +80,11 @@ public final class Peer {
   public static void main(String[] args) throws Exception {
     String snapshot = args[0];
     Path output = new Path(args[1]);
-    int regions = Integer.parseInt(args[2]);
+    List<String> splits = List.of(args).subList(3, args.length);
 
     Job job = Job.getInstance(HBaseConfiguration.create());
     Configuration conf = job.getConfiguration();
+    conf.set(KEY_CHANGE, args[2]);
     conf.set(CellCreator.VISIBILITY_EXP_RESOLVER_CLASS, NoLabels.class.getName());
     TableMapReduceUtil.initTableSnapshotMapperJob(snapshot,
         new Scan().readAllVersions().setCacheBlocks(false), Rekey.class,
@@ -84,7 +92,7 @@ public final class Peer {
         new Path(conf.get("hadoop.tmp.dir"), "restored"));
     TableDescriptor table = describe(conf, snapshot);
     HFileOutputFormat2.configureIncrementalLoad(
-        job, table, new EvenRegions(table.getTableName(), regions));
+        job, table, new GivenRegions(table.getTableName(), splits));
     FileOutputFormat.setOutputPath(job, output);
     conf.unset(MRJobConfig.COMBINE_CLASS_ATTR); // There is nothing to combine.
     conf.unset("tmpjars"); // The jars are on the class path already.

@@ -41,6 +41,7 @@ type Cluster struct {
 	HDFS string
 
 	daemons map[Role]*Daemon // nil if another process owns them
+	jvm     func(confDir, heap string) JVM
 }
 
 // Open attaches to the cluster that AttachVariable names. If that is unset, it
@@ -63,7 +64,10 @@ func attach(dir string) (*Cluster, error) {
 
 // Start starts a cluster in a temporary directory and returns when it is ready.
 // If it fails, the logs stay.
-func Start() (*Cluster, error) {
+func Start() (*Cluster, error) { return StartWith(QuickJVM) }
+
+// StartWith is Start with the daemons in other JVMs, which are told the heap that they need at least.
+func StartWith(jvm func(confDir, heap string) JVM) (*Cluster, error) {
 	addresses, err := FreeAddresses(2)
 	if err != nil {
 		return nil, err
@@ -72,7 +76,7 @@ func Start() (*Cluster, error) {
 	if err != nil {
 		return nil, err
 	}
-	c := &Cluster{Dir: dir, ZooKeeper: addresses[0], HDFS: "hdfs://" + addresses[1], daemons: map[Role]*Daemon{}}
+	c := &Cluster{Dir: dir, ZooKeeper: addresses[0], HDFS: "hdfs://" + addresses[1], daemons: map[Role]*Daemon{}, jvm: jvm}
 	if err := c.start(); err != nil {
 		c.Stop(true)
 		return nil, err
@@ -144,7 +148,7 @@ func (c *Cluster) program(role Role) program {
 func (c *Cluster) Launch(roles ...Role) error {
 	for _, role := range roles {
 		p := c.program(role)
-		cmd := QuickJVM(c.ConfDir(), p.heap).Command(p.class, p.args...)
+		cmd := c.jvm(c.ConfDir(), p.heap).Command(p.class, p.args...)
 		daemon, err := StartDaemon(cmd, filepath.Join(c.Dir, string(role)+".log"))
 		if err != nil {
 			return err

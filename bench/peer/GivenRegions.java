@@ -6,13 +6,13 @@ import org.apache.hadoop.hbase.TableName;
 import org.apache.hadoop.hbase.client.RegionLocator;
 import org.apache.hadoop.hbase.util.Bytes;
 
-/** The regions of a table that is split evenly over its keys' first four bytes, on no cluster. */
-record EvenRegions(TableName name, int count) implements RegionLocator {
+/** The regions of a table that is on no cluster. The splits are escaped as in the shell. */
+record GivenRegions(TableName name, List<String> splits) implements RegionLocator {
   @Override
   public byte[][] getStartKeys() {
-    byte[][] keys = new byte[count][0];
-    for (int i = 1; i < count; i++) {
-      keys[i] = Bytes.toBytes((int) (((long) i << Integer.SIZE) / count));
+    byte[][] keys = new byte[splits.size() + 1][0];
+    for (int i = 0; i < splits.size(); i++) {
+      keys[i + 1] = Bytes.toBytesBinary(splits.get(i));
     }
     return keys;
   }
