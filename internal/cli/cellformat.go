@@ -13,7 +13,8 @@ import (
 
 // formatHelp belongs in the help of each command that has a formatFlag.
 const formatHelp = `--format tsv prints a cell a line, with no header: row, family:qualifier,
-timestamp, type and value, with tabs between.`
+timestamp, type and value, with tabs between. csv and jsonl also hold the tags,
+and so lose nothing. All three write other bytes than printable ASCII as \xNN.`
 
 // A cellFormat is a way to print a stream of cells.
 type cellFormat struct {
@@ -24,7 +25,7 @@ type cellFormat struct {
 }
 
 func formatFlag(cmd *cobra.Command, target *string) {
-	choiceFlag(cmd, target, "format", "how to print cells", "shell", "tsv")
+	choiceFlag(cmd, target, "format", "how to print cells", "shell", "tsv", "csv", "jsonl")
 	showDefault(cmd, "format", "shell")
 }
 
@@ -37,11 +38,17 @@ func chooseFormat(s streams, name string, shell cellFormat) (cellFormat, error) 
 		footer := func(rows int64) string { return fmt.Sprintf("\n], \"rows\": %d}\n", rows) }
 		return cellFormat{header: `{"cells": [`, cell: appendJSONCell, separator: ",", footer: footer}, nil
 	case name == "tsv":
-		return cellFormat{cell: appendTSVCell, footer: func(int64) string { return "" }}, nil
+		return cellFormat{cell: appendTSVCell, footer: noFooter}, nil
+	case name == "csv":
+		return cellFormat{header: csvHeader, cell: appendCSVCell, footer: noFooter}, nil
+	case name == "jsonl":
+		return cellFormat{cell: appendJSONLine, footer: noFooter}, nil
 	default:
 		return shell, nil
 	}
 }
+
+func noFooter(int64) string { return "" }
 
 // print prints the cells of at most limit rows. If the scan fails, the cells
 // before the failure are printed but the footer is not.
@@ -87,7 +94,11 @@ func appendTSVCell(dst []byte, c *cell.Cell) []byte {
 }
 
 func appendJSONCell(dst []byte, c *cell.Cell) []byte {
-	dst = appendJSONBytes(append(dst, "\n  {\"row\": "...), c.Row)
+	return appendJSONObject(append(dst, "\n  "...), c)
+}
+
+func appendJSONObject(dst []byte, c *cell.Cell) []byte {
+	dst = appendJSONBytes(append(dst, `{"row": `...), c.Row)
 	dst = appendJSONBytes(append(dst, `, "family": `...), c.Family)
 	dst = appendJSONBytes(append(dst, `, "qualifier": `...), c.Qualifier)
 	dst = strconv.AppendInt(append(dst, `, "timestamp": `...), c.Timestamp, 10)
