@@ -20,6 +20,9 @@ type rules struct {
 	versions    int
 	minVersions int
 	oldest      int64  // a lower timestamp has outlived the family's TTL
+	since       int64  // 0 for none
+	until       int64  // likewise
+	seesPast    bool   // markers from until on do not apply
 	normal      *rules // of a normal scan, if this one reads the family's history
 }
 
@@ -39,6 +42,7 @@ func (t *Table) newRules(opts ScanOptions) ([]rules, error) {
 			return nil, err
 		}
 		r.versions, r.oldest = cmp.Or(opts.Versions, math.MaxInt), math.MinInt64
+		r.since, r.until, r.seesPast = opts.Since, opts.Until, settings.KeepsDeleted()
 		normal := *r
 		normal.versions, normal.minVersions = min(r.versions, settings.Versions), settings.MinVersions
 		if settings.TTL != snapshot.Forever && settings.TTL != -1 {
@@ -140,7 +144,7 @@ func (m *familyMarkers) findVersion(stamp int64) (int, bool) {
 
 func (r *resolver) beginFamily(rules *rules) {
 	r.rules, r.markers.deleted, r.markers.versions, r.doubtful = rules, false, r.markers.versions[:0], false
-	r.plain = rules.qualifiers == nil && rules.versions > 0
+	r.plain = rules.qualifiers == nil && rules.versions > 0 && rules.since == 0 && rules.until == 0
 }
 
 // moveTo takes note of the next cell's row and column, and reports whether it
@@ -175,10 +179,11 @@ func (r *resolver) beginColumn(first *cell.Cell) {
 // own TTL has run out.
 func (r *resolver) match(c *cell.Cell, expired bool) verdict {
 	col, stamp := &r.column, c.Timestamp
+	tooNew := r.until != 0 && stamp >= r.until
 	switch {
 	case stamp < r.oldest && r.minVersions <= 0:
 		return leaveColumn
-	case expired:
+	case expired, tooNew && r.seesPast:
 		return skip
 	case c.Type != cell.Put && !r.raw:
 		r.remember(c)
@@ -191,6 +196,8 @@ func (r *resolver) match(c *cell.Cell, expired bool) verdict {
 		col.left = true
 		return leaveColumn
 	case col.versionGone && stamp == col.deletedStamp:
+		return skip
+	case tooNew, r.since != 0 && stamp < r.since:
 		return skip
 	case c.Type == col.keptType && stamp == col.keptStamp:
 		return skip // the same key from an earlier write

@@ -22,6 +22,10 @@ type ScanOptions struct {
 	// AsOf is the "now" by which TTLs run out, in milliseconds since 1970; 0 is
 	// the present. It does not hide later timestamps.
 	AsOf int64
+	// Since and Until bound the timestamps: from Since up to but not including
+	// Until; 0 is unbounded. As in HBase, later cells do not count as versions,
+	// and later markers do not apply in a family with KEEP_DELETED_CELLS.
+	Since, Until int64
 	// Versions is the most to return of a column; 0 is all that the family keeps.
 	Versions int
 	// Raw returns markers and what they hide, and ignores the family's TTL and
@@ -41,7 +45,7 @@ type ScanOptions struct {
 // adjacent ranges count each cell once. What Seek passes over is in neither.
 type Counts struct {
 	Read   int64 // from files, within the range
-	Hidden int64 // markers, and cells that are deleted, expired, surplus or of other columns
+	Hidden int64 // markers, and cells that are deleted, expired, surplus, or of other columns or times
 }
 
 // cellsPerCheck is how often a scan looks at its context between reads, which do so too.
