@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"io"
 	"slices"
-	"sort"
 
 	"github.com/klauspost/compress/s2"
 
@@ -15,17 +14,16 @@ import (
 	"github.com/hshift/hshift/internal/storage"
 )
 
-// A Run is a file that a RunWriter wrote, with the Stats that it returned.
-type Run struct {
-	Path storage.Path
-	Stats
-}
-
 // A cursor reads the records of one run forwards.
 type cursor struct {
+	ctx    context.Context
+	pieces pieces
+	index  *index // of the file that was loaded last, by any cursor that shares it
+
+	piece   int // the current one, or -1
 	run     Run
+	base    int64 // the weight of the pieces before
 	file    storage.File
-	marks   []mark
 	dataEnd int64
 
 	record  Record
@@ -42,10 +40,24 @@ type cursor struct {
 	raw      []byte // the current block, if it was compressed
 }
 
-// open reads the run's index. It keeps the buffers of an earlier use.
-func (c *cursor) open(ctx context.Context, run Run) (err error) {
-	*c = cursor{run: run, window: c.window[:0], raw: c.raw}
-	if c.file, err = run.Path.Open(ctx); err != nil {
+// reset makes c a cursor on a run. It keeps the buffers of an earlier use.
+func (c *cursor) reset(ctx context.Context, run pieces, index *index) {
+	*c = cursor{ctx: ctx, pieces: run, index: index, piece: -1, window: c.window, raw: c.raw}
+}
+
+func (c *cursor) close() {
+	if c.file != nil {
+		c.file.Close()
+		c.file = nil
+	}
+}
+
+// load opens one of the run's files and reads its index.
+func (c *cursor) load(piece int) (err error) {
+	c.close()
+	run := c.pieces[piece]
+	c.piece, c.run, c.base, c.window, c.windowAt = piece, run, c.pieces[:piece].weight(), c.window[:0], 0
+	if c.file, err = run.Path.Open(c.ctx); err != nil {
 		return err
 	}
 	if c.file.Size() != run.Size || run.Size < int64(footerSize) {
@@ -68,40 +80,32 @@ func (c *cursor) open(ctx context.Context, run Run) (err error) {
 	if c.next != footerAt {
 		return c.damaged(footerAt, "the footer does not point at the index")
 	}
-	return c.parseIndex(slices.Clone(c.records))
+	return c.parseIndex()
 }
 
-func (c *cursor) parseIndex(index []byte) error {
+func (c *cursor) parseIndex() error {
+	x := c.index
+	x.keys, x.marks = append(x.keys[:0], c.records...), x.marks[:0]
 	var r Record
-	for len(index) > 0 {
-		n := r.decode(index)
+	for rest := x.keys; len(rest) > 0; {
+		n := r.decode(rest)
 		if n == 0 || len(r.Body) != 8 {
 			return c.damaged(c.dataEnd, "the index is cut short")
 		}
-		c.marks = append(c.marks, mark{r.Key, int64(binary.BigEndian.Uint64(r.Body)), r.Weight})
-		index = index[n:]
+		x.marks = append(x.marks, mark{r.Key, int64(binary.BigEndian.Uint64(r.Body)), r.Weight})
+		rest = rest[n:]
 	}
 	return nil
 }
 
-// firstMarkFrom returns the index of the first mark at or after key.
-func (c *cursor) firstMarkFrom(key []byte) int {
-	return sort.Search(len(c.marks), func(i int) bool { return bytes.Compare(c.marks[i].key, key) >= 0 })
-}
-
 // seek moves to the first record at or after start. An empty stop is no bound.
+// A cursor that shares its index can seek only once.
 func (c *cursor) seek(start, stop []byte) error {
-	c.record, c.records, c.done = Record{}, nil, false
-	c.next, c.before, c.end, c.stop = 0, 0, c.dataEnd, nil
-	// Records with the key start may begin before the mark that has that key.
-	if i := c.firstMarkFrom(start); i > 0 {
-		c.next, c.before = c.marks[i-1].offset, c.marks[i-1].before
-	}
-	if i := c.firstMarkFrom(stop); len(stop) > 0 && i < len(c.marks) {
-		c.end = c.marks[i].offset
-	}
-	if len(stop) > 0 {
+	if c.done, c.stop = false, nil; len(stop) > 0 {
 		c.stop = stop
+	}
+	if err := c.enter(c.pieces.holding(start), start); err != nil {
+		return err
 	}
 	for {
 		if err := c.advance(); err != nil || c.done || bytes.Compare(c.record.Key, start) >= 0 {
@@ -110,14 +114,43 @@ func (c *cursor) seek(start, stop []byte) error {
 	}
 }
 
-func (c *cursor) advance() error {
-	c.before += c.record.Weight
-	if len(c.records) == 0 {
-		if c.next >= c.end {
+// enter narrows c to the blocks of one file that can hold keys from start up to c.stop.
+func (c *cursor) enter(piece int, start []byte) error {
+	if piece != c.piece {
+		if err := c.load(piece); err != nil {
+			return err
+		}
+	}
+	marks := c.index.marks
+	c.record, c.records, c.next, c.before, c.end = Record{}, nil, 0, c.base, c.dataEnd
+	// Records with the key start may begin before the mark that has that key.
+	if i := c.index.firstFrom(start); i > 0 {
+		c.next, c.before = marks[i-1].offset, c.base+marks[i-1].before
+	}
+	if i := c.index.firstFrom(c.stop); c.stop != nil && i < len(marks) {
+		c.end = marks[i].offset
+	}
+	return nil
+}
+
+// nextBlock reads on, also into the run's next file, or sets done.
+func (c *cursor) nextBlock() error {
+	for c.next >= c.end {
+		if c.piece+1 == len(c.pieces) || !below(c.pieces[c.piece+1].Piece.Start, c.stop) {
 			c.record, c.done = Record{}, true
 			return nil
 		}
-		if err := c.readBlock(); err != nil {
+		if err := c.enter(c.piece+1, nil); err != nil {
+			return err
+		}
+	}
+	return c.readBlock()
+}
+
+func (c *cursor) advance() error {
+	c.before += c.record.Weight
+	if len(c.records) == 0 {
+		if err := c.nextBlock(); err != nil || c.done {
 			return err
 		}
 	}

@@ -4,34 +4,36 @@ import (
 	"bytes"
 	"context"
 	"slices"
-	"sort"
 )
 
 // A Cutter finds split keys in runs. The indexes lead to within a block per run
 // of a key, and reading those blocks makes its weight exact. So the answers
-// depend on the records alone, not on how they fell into runs.
+// depend on the records alone, not on how they fell into runs. It holds one
+// file of each run at a time.
 type Cutter struct {
-	merger Merger
+	// Tolerance, if set after Open, is the share of a range's weight by which a
+	// cut may miss. Where the indexes are sure to do that well, no block is read.
+	Tolerance float64
+
 	total  int64
-	// bounds holds the keys of all indexes in order, each with an upper bound
-	// of the weight before it.
-	bounds []boundary
-	// The merger stands on the first record of at, unless the runs are used up.
-	prev, at boundary
-	more     bool
+	sketch sketch
+	safe   []byte // the last key of the sketch that is surely not past the target
+
+	merger Merger
+	// If placed, the merger stands on the first record of at, unless the runs are used up.
+	prev, at     boundary
+	placed, more bool
 }
 
 // Open prepares c for the runs. Call Close afterwards, also if Open fails.
-func (c *Cutter) Open(ctx context.Context, runs []Run) error {
-	*c = Cutter{merger: Merger{cursors: make([]cursor, len(runs))}}
+func (c *Cutter) Open(ctx context.Context, files []Run) error {
+	runs := byRun(files)
+	*c = Cutter{total: pieces(files).weight(), merger: Merger{cursors: make([]cursor, len(runs))}}
 	for i, run := range runs {
-		if err := c.merger.cursors[i].open(ctx, run); err != nil {
-			return err
-		}
-		c.total += run.Weight
+		c.merger.cursors[i].reset(ctx, run, new(index))
 	}
-	c.gatherBounds()
-	return nil
+	c.sketch.reset(ctx, runs)
+	return c.sketch.seek(nil)
 }
 
 // Close closes the runs.
@@ -39,15 +41,21 @@ func (c *Cutter) Close() { c.merger.Close() }
 
 // Weight returns the weight of the records in [start, stop). An empty stop is no bound.
 func (c *Cutter) Weight(start, stop []byte) (int64, error) {
-	end := c.total
-	if len(stop) > 0 {
-		if err := c.seek(stop); err != nil {
-			return 0, err
-		}
+	floor, end, err := c.span(start, stop)
+	return end - floor, err
+}
+
+// span returns the weight before start and before stop.
+func (c *Cutter) span(start, stop []byte) (floor, end int64, err error) {
+	if end = c.total; len(stop) > 0 {
+		err = c.seek(stop)
 		end = c.at.before
 	}
-	err := c.seek(start)
-	return end - c.at.before, err
+	if err == nil && len(start) > 0 {
+		err = c.seek(start)
+		floor = c.at.before
+	}
+	return floor, end, err
 }
 
 // Cut returns the keys that divide [start, stop) into the given number of
@@ -55,18 +63,28 @@ func (c *Cutter) Weight(start, stop []byte) (int64, error) {
 // share of what is left, so a heavy key takes a range for itself and the rest
 // stay even. No range is empty: with few keys there are fewer ranges.
 func (c *Cutter) Cut(start, stop []byte, ranges int) ([][]byte, error) {
-	weight, err := c.Weight(start, stop)
-	if err != nil {
+	floor, end, err := c.span(start, stop)
+	if err != nil || ranges < 2 {
 		return nil, err
 	}
+	if err := c.sketch.seek(start); err != nil {
+		return nil, err
+	}
+	c.safe, c.placed = append(c.safe[:0], start...), false
 	var splits [][]byte
-	floor, end := c.at.before, c.at.before+weight
 	for left := int64(ranges); left > 1; left-- {
-		next, ok, err := c.nearest(floor+(end-floor)/left, floor, end)
+		share := (end - floor) / left
+		next, ok, err := c.roughly(floor+share, int64(c.Tolerance*float64(share)))
+		if err == nil && !ok {
+			next, ok, err = c.nearest(floor+share, floor, end)
+		}
 		if err != nil || !ok {
 			return splits, err
 		}
-		splits, floor = append(splits, next.key), next.before
+		// After a rough cut the floor may be too low to rule out the same key.
+		if floor = next.before; len(splits) == 0 || bytes.Compare(next.key, splits[len(splits)-1]) > 0 {
+			splits = append(splits, next.key)
+		}
 	}
 	return splits, nil
 }
@@ -77,26 +95,25 @@ type boundary struct {
 	before int64
 }
 
-func (c *Cutter) gatherBounds() {
-	for i := range c.merger.cursors {
-		cursor := &c.merger.cursors[i]
-		for j, m := range cursor.marks {
-			end := cursor.run.Weight
-			if j+1 < len(cursor.marks) {
-				end = cursor.marks[j+1].before
-			}
-			c.bounds = append(c.bounds, boundary{m.key, end - m.before})
+// roughly moves the sketch up to the target weight. It returns the key there,
+// if that is sure to miss by less than the tolerance.
+func (c *Cutter) roughly(target, tolerance int64) (best boundary, ok bool, err error) {
+	for s := &c.sketch; err == nil && s.more(); err = s.step() {
+		middle := s.lower + (s.upper-s.lower)/2
+		if s.upper <= target {
+			c.safe = append(c.safe[:0], s.key()...)
+		} else if middle > target || tolerance == 0 {
+			break
+		}
+		if target-s.lower < tolerance && s.upper-target < tolerance {
+			best, ok = boundary{append(best.key[:0], s.key()...), middle}, true
 		}
 	}
-	slices.SortFunc(c.bounds, func(a, b boundary) int { return bytes.Compare(a.key, b.key) })
-	var sum int64
-	for i, b := range c.bounds {
-		c.bounds[i].before, sum = sum, sum+b.before
-	}
+	return best, ok, err
 }
 
 func (c *Cutter) seek(key []byte) error {
-	c.prev.before, c.at.before = 0, 0
+	c.prev.before, c.at.before, c.placed = 0, 0, true
 	for i := range c.merger.cursors {
 		if err := c.merger.cursors[i].seek(key, nil); err != nil {
 			return err
@@ -124,9 +141,8 @@ func (c *Cutter) step() {
 
 // nearest returns the boundary closest to the target weight among those between floor and end.
 func (c *Cutter) nearest(target, floor, end int64) (boundary, bool, error) {
-	i := sort.Search(len(c.bounds), func(i int) bool { return c.bounds[i].before > target }) - 1
-	if c.more && i > 0 && bytes.Compare(c.bounds[i].key, c.at.key) > 0 {
-		if err := c.seek(c.bounds[i].key); err != nil {
+	if !c.placed || c.more && bytes.Compare(c.safe, c.at.key) > 0 {
+		if err := c.seek(c.safe); err != nil {
 			return boundary{}, false, err
 		}
 	}

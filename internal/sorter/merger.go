@@ -9,6 +9,7 @@ import (
 // value is ready for Open, and may be opened again to reuse its buffers.
 type Merger struct {
 	cursors []cursor
+	index   index // shared, since a cursor needs it only to enter a file
 	// tree is a loser tree: node 0 holds the least record's cursor, and every
 	// other node the loser of the match played there.
 	tree    []player
@@ -26,17 +27,15 @@ type player struct {
 
 // Open positions m before the first record in [start, stop). An empty stop is
 // no bound. Call Close afterwards, also if Open fails.
-func (m *Merger) Open(ctx context.Context, runs []Run, start, stop []byte) error {
+func (m *Merger) Open(ctx context.Context, files []Run, start, stop []byte) error {
+	runs := byRun(files)
 	m.cursors = append(m.cursors[:cap(m.cursors)], make([]cursor, max(len(runs)-cap(m.cursors), 0))...)[:len(runs)]
 	for i, run := range runs {
 		c := &m.cursors[i]
-		if err := c.open(ctx, run); err != nil {
-			return err
-		}
+		c.reset(ctx, run, &m.index)
 		if err := c.seek(start, stop); err != nil {
 			return err
 		}
-		c.marks = nil
 	}
 	m.build(shared(start, stop))
 	return nil
@@ -121,10 +120,7 @@ func (m *Merger) Err() error { return m.err }
 // Close closes the runs.
 func (m *Merger) Close() {
 	for i := range m.cursors {
-		if c := &m.cursors[i]; c.file != nil {
-			c.file.Close()
-			c.file = nil
-		}
+		m.cursors[i].close()
 	}
 	m.tree = m.tree[:0]
 }

@@ -43,7 +43,7 @@ func writeRun(tb testing.TB, path storage.Path, compress bool, fill func(*RunWri
 	if err := errors.Join(err, finishErr, path.WriteFile(tb.Context(), file.Bytes())); err != nil {
 		tb.Fatal(err)
 	}
-	return Run{path, stats}
+	return Run{Path: path, Stats: stats}
 }
 
 func memoryPath() storage.Path { return storage.Path{FS: storage.NewMemory(), Name: "/run"} }
@@ -105,18 +105,68 @@ func modelCut(sorted []Record, ranges int) (splits [][]byte) {
 	return splits
 }
 
+// mergeInPieces makes one run of several, in files that begin at some records' keys, or just after.
+func mergeInPieces(tb testing.TB, rng *rand.Rand, m *Merger, runs []Run, records []Record, name string) (merged []Run) {
+	var stops [][]byte
+	for range rng.IntN(6) {
+		stops = append(stops, append(slices.Clone(records[rng.IntN(len(records))].Key), make([]byte, rng.IntN(2))...))
+	}
+	slices.SortFunc(stops, bytes.Compare)
+	var start []byte
+	for _, stop := range append(slices.CompactFunc(stops, bytes.Equal), nil) {
+		needed := slices.DeleteFunc(slices.Clone(runs), func(r Run) bool { return !r.Piece.Overlaps(start, stop) })
+		piece := writeRun(tb, memoryPath(), true, func(w *RunWriter) error {
+			defer m.Close()
+			return errors.Join(m.Open(tb.Context(), needed, start, stop), w.Copy(m, func(int64) {}))
+		})
+		piece.Piece = &Piece{name, start, stop}
+		merged, start = append(merged, piece), stop
+	}
+	return merged
+}
+
+func TestRoughCutKeepsItsToleranceAndReadsNoBlocks(t *testing.T) {
+	const ranges, tolerance = 5, 0.1
+	for _, heavy := range []int{0, 9000} {
+		rng := rand.New(rand.NewPCG(uint64(heavy), 0))
+		records := make([]Record, 20_000)
+		for i := range records {
+			records[i] = Record{fmt.Appendf(nil, "%016x", rng.Uint64()), fmt.Append(nil, i), make([]byte, 1000), 1}
+			if i < heavy {
+				records[i].Key = []byte("8")
+			}
+		}
+		runs := spill(t, records, 8<<20, false)
+		runs = append(runs[2:], mergeInPieces(t, rng, new(Merger), runs[:2], records, "long")...)
+		var c Cutter
+		err := c.Open(t.Context(), runs)
+		c.Tolerance = tolerance
+		splits, cutErr := c.Cut(nil, nil, ranges)
+		if err := errors.Join(err, cutErr); err != nil || len(splits) != ranges-1 || c.placed != (heavy > 0) {
+			t.Fatalf("%d splits, blocks read: %v, error %v", len(splits), c.placed, err)
+		}
+		var start []byte
+		for _, stop := range append(splits, nil) {
+			weight, err := c.Weight(start, stop)
+			if mean := float64(len(records)) / ranges; err != nil || weight <= 0 || float64(weight) > float64(heavy)+mean*(1+2*tolerance) {
+				t.Errorf("the range from %s has %d records; error %v", start, weight, err)
+			}
+			start = stop
+		}
+		c.Close()
+	}
+}
+
 func TestAgainstSortedSlice(t *testing.T) {
 	var m Merger // shared, since tasks reuse theirs
 	for seed := range uint64(80) {
 		rng := rand.New(rand.NewPCG(seed, 0))
 		records := randomRecords(rng)
 		runs := spill(t, records, 30_000<<rng.IntN(9), rng.IntN(2) == 0)
-		if n := rng.IntN(len(runs) + 1); n > 1 {
-			merged := writeRun(t, memoryPath(), true, func(w *RunWriter) error {
-				defer m.Close()
-				return errors.Join(m.Open(t.Context(), runs[:n], nil, nil), w.Copy(&m, func(int64) {}))
-			})
-			runs = append(runs[n:], merged)
+		for round := range 2 {
+			if n := rng.IntN(len(runs) + 1); n > 1 && !runs[n%len(runs)].Piece.Continues(runs[n-1].Piece) {
+				runs = append(runs[n:], mergeInPieces(t, rng, &m, runs[:n], records, fmt.Sprint(round))...)
+			}
 		}
 		slices.SortFunc(records, func(a, b Record) int { return compare(&a, &b) })
 
@@ -155,10 +205,11 @@ func TestIndexStaysSmall(t *testing.T) {
 	}
 	runs := spill(t, records, 64<<20, true)
 	var c cursor
-	if err := c.open(t.Context(), runs[0]); err != nil {
+	c.reset(t.Context(), runs, new(index))
+	if err := c.load(0); err != nil {
 		t.Fatal(err)
 	}
-	if n := len(c.marks); n < 2 || n*30_000 > maxIndexSize {
+	if n := len(c.index.marks); n < 2 || n*30_000 > maxIndexSize {
 		t.Errorf("the index has %d marks", n)
 	}
 	splits, err := cut(t, runs, nil, nil, 2)
@@ -185,7 +236,7 @@ func readBytes(tb testing.TB, data []byte, stats Stats) error {
 	if err := path.WriteFile(tb.Context(), data); err != nil {
 		tb.Fatal(err)
 	}
-	_, err := readAll(tb, new(Merger), []Run{{path, stats}}, nil, nil)
+	_, err := readAll(tb, new(Merger), []Run{{Path: path, Stats: stats}}, nil, nil)
 	return err
 }
 
