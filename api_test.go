@@ -99,8 +99,9 @@ const layers = `
 	internal/cli
 	internal/engine internal/live
 	internal/job internal/load
+	internal/index internal/jobfile
 	internal/analyze internal/verify internal/gen internal/export
-	internal/transform internal/target internal/record internal/index
+	internal/transform internal/target internal/record
 	internal/source internal/sorter internal/hbase
 	internal/snapshot internal/hfile internal/expr internal/journal
 	internal/storage/storagetest

@@ -104,6 +104,18 @@ func Define(d Definition) (Definition, error) {
 	return d, nil
 }
 
+// String describes the index in a line. Equal definitions give equal lines, and no others do.
+func (d Definition) String() string {
+	text := fmt.Sprintf("%s, style %s", d.Column, d.Style)
+	if len(d.Cover) > 0 {
+		text += ", covering " + d.coverText()
+	}
+	if d.Key != "" {
+		text += ", key " + d.Key
+	}
+	return text
+}
+
 // Suits refuses a data table that lacks a family which the index reads.
 func (d *Definition) Suits(data *snapshot.Schema) error {
 	for _, c := range d.Columns() {

@@ -81,8 +81,43 @@ type Options struct {
 // buckets differ does it read them again, to tell the rows of those apart.
 func Compare(ctx context.Context, source, target Side, options Options) (*Comparison, error) {
 	sides := pair[Side]{source, target}
-	var buckets pair[[]bucket]
-	var totals pair[Totals]
+	buckets, totals, err := sumBuckets(ctx, sides, options)
+	if err != nil {
+		return nil, err
+	}
+	suspect, complete := suspectBuckets(buckets)
+	c := &Comparison{Equal: len(suspect) == 0, Source: totals[0], Target: totals[1], Complete: complete, Differences: []Difference{}}
+	if c.Equal {
+		return c, nil
+	}
+	return c, c.narrow(ctx, sides, suspect, options.Workers)
+}
+
+// EachDiffering tells visit the key of every row that differs, in no order. It
+// reads both sides again for each batch of rows that fits in memory.
+func EachDiffering(ctx context.Context, source, target Side, options Options, visit func(key []byte) error) error {
+	sides := pair[Side]{source, target}
+	buckets, _, err := sumBuckets(ctx, sides, options)
+	for err == nil {
+		suspect, _ := suspectBuckets(buckets)
+		if len(suspect) == 0 {
+			return nil
+		}
+		var seen map[string]pair[sighting]
+		seen, err = differingRows(ctx, sides, suspect, options.Workers)
+		for key := range seen {
+			if err := visit([]byte(key)); err != nil {
+				return err
+			}
+		}
+		for i := range suspect {
+			buckets[1][i] = buckets[0][i]
+		}
+	}
+	return err
+}
+
+func sumBuckets(ctx context.Context, sides pair[Side], options Options) (buckets pair[[]bucket], totals pair[Totals], err error) {
 	for i, side := range sides {
 		buckets[i] = make([]bucket, 1<<bucketBits)
 		err := side.digestRows(ctx, options.Workers, func(rows []row) {
@@ -97,15 +132,10 @@ func Compare(ctx context.Context, source, target Side, options Options) (*Compar
 			options.Progress(totals[i].Cells - before)
 		})
 		if err != nil {
-			return nil, err
+			return buckets, totals, err
 		}
 	}
-	suspect, complete := suspectBuckets(buckets)
-	c := &Comparison{Equal: len(suspect) == 0, Source: totals[0], Target: totals[1], Complete: complete, Differences: []Difference{}}
-	if c.Equal {
-		return c, nil
-	}
-	return c, c.narrow(ctx, sides, suspect, options.Workers)
+	return buckets, totals, nil
 }
 
 // suspectBuckets returns as many of the buckets that differ as memory allows,
@@ -132,7 +162,7 @@ type sighting struct {
 	origin []byte
 }
 
-func (c *Comparison) narrow(ctx context.Context, sides pair[Side], suspect map[int]bool, workers int) error {
+func differingRows(ctx context.Context, sides pair[Side], suspect map[int]bool, workers int) (map[string]pair[sighting], error) {
 	seen := map[string]pair[sighting]{}
 	for i, side := range sides {
 		err := side.digestRows(ctx, workers, func(rows []row) {
@@ -146,10 +176,18 @@ func (c *Comparison) narrow(ctx context.Context, sides pair[Side], suspect map[i
 			}
 		})
 		if err != nil {
-			return err
+			return nil, err
 		}
 	}
 	maps.DeleteFunc(seen, func(_ string, s pair[sighting]) bool { return s[0].digest == s[1].digest })
+	return seen, nil
+}
+
+func (c *Comparison) narrow(ctx context.Context, sides pair[Side], suspect map[int]bool, workers int) error {
+	seen, err := differingRows(ctx, sides, suspect, workers)
+	if err != nil {
+		return err
+	}
 	c.DifferingRows = int64(len(seen))
 	keys := slices.Sorted(maps.Keys(seen))
 	for _, key := range keys[:min(len(keys), maxDifferences)] {

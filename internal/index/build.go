@@ -1,0 +1,175 @@
+package index
+
+import (
+	"bytes"
+	"math"
+	"slices"
+
+	"github.com/hshift/hshift/cell"
+	"github.com/hshift/hshift/internal/fault"
+	"github.com/hshift/hshift/internal/transform"
+	"github.com/hshift/hshift/internal/verify"
+)
+
+// A row yields the cells of one index row at a time.
+type row struct {
+	all   []cell.Cell // the column of the key, then the covered ones
+	order []int       // of all, by qualifier
+	cells []*cell.Cell
+	next  int
+}
+
+func newRow(d *Definition) row {
+	var r row
+	for i, c := range d.storedColumns() {
+		r.all = append(r.all, cell.Cell{Family: []byte(c.Family), Qualifier: []byte(c.Qualifier), Type: cell.Put})
+		r.order = append(r.order, i)
+	}
+	slices.SortFunc(r.order, func(a, b int) int { return bytes.Compare(r.all[a].Qualifier, r.all[b].Qualifier) })
+	return r
+}
+
+// set makes the row hold an entry, with no timestamp after latest, and stands on its first cell.
+func (r *row) set(key []byte, e *Entry, latest int64) {
+	r.cells, r.next = r.cells[:0], 1
+	for _, i := range r.order {
+		c := &r.all[i]
+		if i == 0 {
+			c.Row, c.Value, c.Timestamp = key, e.Key, min(e.Timestamp, latest)
+		} else if covered := &e.Covered[i-1]; covered.Found {
+			c.Row, c.Value, c.Timestamp = key, covered.Value, min(covered.Timestamp, latest)
+		} else {
+			continue
+		}
+		r.cells = append(r.cells, c)
+	}
+}
+
+// step moves to the row's next cell, if it has one.
+func (r *row) step() bool {
+	r.next++
+	return r.next <= len(r.cells)
+}
+
+// Cell implements cell.Iterator.
+func (r *row) Cell() *cell.Cell { return r.cells[r.next-1] }
+
+// NewRow implements transform.Rows.
+func (r *row) NewRow() bool { return r.next == 1 }
+
+// A Builder yields the rows of an index, in the order of the data.
+//
+// A list is known only after the sort. So in that style a row holds one key, as
+// the qualifier of an empty cell, and JoinLists later makes one cell of them.
+type Builder struct {
+	row
+	data    verify.Stream
+	entries *Entries
+	layout  *Layout
+	asOf    int64
+	made    int64
+	err     error
+}
+
+// NewBuilder takes over data, which must hold only visible puts. Cells have
+// the data's timestamps, but none after asOf: a delete by the servers' clock
+// could never remove an entry that is dated in the future.
+func (d *Definition) NewBuilder(data verify.Stream, asOf int64) *Builder {
+	b := &Builder{row: newRow(d), data: data, entries: d.Entries(data), asOf: asOf}
+	if d.Style == Rows {
+		b.entries.origin = data.Origin
+	}
+	b.layout, b.err = d.NewLayout()
+	return b
+}
+
+// Next implements cell.Iterator.
+func (b *Builder) Next() bool {
+	if !b.step() && !b.nextRow() {
+		return false
+	}
+	b.made++
+	return true
+}
+
+func (b *Builder) nextRow() bool {
+	if b.err != nil || !b.entries.Next() {
+		return false
+	}
+	e := b.entries.Entry()
+	var key []byte
+	if key, b.err = b.layout.Row(e.Value, e.Key); b.err != nil {
+		return false
+	}
+	if b.set(key, e, b.asOf); b.layout.style == List {
+		b.all[0].Qualifier, b.all[0].Value = e.Key, nil
+	}
+	return true
+}
+
+// Origin returns the data row's origin. In the style List it is empty.
+func (b *Builder) Origin() []byte { return b.entries.from }
+
+// Cells returns how many cells of the data have gone in, and how many have come out.
+func (b *Builder) Cells() (taken, made int64) { return b.entries.taken, b.made }
+
+// Err implements cell.Iterator.
+func (b *Builder) Err() error {
+	if b.err != nil {
+		return b.err
+	}
+	return b.entries.Err()
+}
+
+// Close closes the data.
+func (b *Builder) Close() { b.data.Close() }
+
+type lists struct {
+	keys  transform.Rows
+	taken func(*cell.Cell)
+	list  cell.Cell
+	more  bool // keys stands on the first cell of the next list
+	err   error
+}
+
+// JoinLists takes a Builder's rows once they are sorted, and yields one cell for
+// each list. Every cell that goes into a list is first shown to taken.
+func JoinLists(keys transform.Rows, taken func(*cell.Cell)) transform.Rows {
+	return &lists{keys: keys, taken: taken, more: keys.Next(), list: cell.Cell{Family: []byte(Family), Qualifier: []byte(Qualifier), Type: cell.Put}}
+}
+
+func (l *lists) Next() bool {
+	if !l.more {
+		return false
+	}
+	list := &l.list
+	list.Row, list.Value, list.Timestamp = append(list.Row[:0], l.keys.Cell().Row...), list.Value[:0], math.MinInt64
+	for {
+		c := l.keys.Cell()
+		l.taken(c)
+		list.Value, list.Timestamp = append(list.Value, c.Qualifier...), max(list.Timestamp, c.Timestamp)
+		if len(list.Value) > MaxListSize {
+			l.more, l.err = false, fault.Newf(fault.ErrKey, "the keys of index row %s do not fit in the 10 MiB that HBase lets a client write as one cell; "+
+				"the style %s has no such limit", cell.Escape(list.Row), Rows)
+			return false
+		}
+		if l.more = l.keys.Next(); !l.more {
+			return l.keys.Err() == nil
+		}
+		if l.keys.NewRow() {
+			return true
+		}
+		list.Value = append(list.Value, Separator)
+	}
+}
+
+func (l *lists) Cell() *cell.Cell { return &l.list }
+
+func (l *lists) NewRow() bool { return true }
+
+func (l *lists) Err() error {
+	if l.err != nil {
+		return l.err
+	}
+	return l.keys.Err()
+}

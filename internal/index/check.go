@@ -1,0 +1,188 @@
+package index
+
+import (
+	"bytes"
+	"context"
+	"fmt"
+	"math"
+
+	"github.com/hshift/hshift/cell"
+	"github.com/hshift/hshift/internal/source"
+	"github.com/hshift/hshift/internal/verify"
+)
+
+// A Check is what comparing an index with its data found. Its JSON fields are promised.
+type Check struct {
+	Equal bool `json:"equal"`
+	// Expected is how many entries the data calls for, and Entries how many the index has.
+	Expected int64 `json:"expected"`
+	Entries  int64 `json:"entries"`
+	// Wrong counts the entries that are missing, stale or changed. It is a lower bound unless Complete is true.
+	Wrong    int64 `json:"wrong"`
+	Complete bool  `json:"complete"`
+	// Faults describes the first of them.
+	Faults []Fault `json:"faults"`
+}
+
+// A Fault is one wrong entry. Its keys are escaped.
+type Fault struct {
+	// Kind is "missing", "stale" or "changed".
+	Kind     string `json:"kind"`
+	DataRow  string `json:"data_row"`
+	IndexRow string `json:"index_row,omitempty"` // empty if the index cannot hold the data row
+	Detail   string `json:"detail,omitempty"`
+}
+
+// String describes the fault in one line.
+func (f Fault) String() string {
+	switch {
+	case f.IndexRow == "":
+		return fmt.Sprintf("missing: data row %s has a key or a value that this index cannot hold", f.DataRow)
+	case f.Kind == "missing":
+		return fmt.Sprintf("missing: data row %s is not in index row %s", f.DataRow, f.IndexRow)
+	case f.DataRow == "":
+		return fmt.Sprintf("stale:   index row %s has an entry without a key", f.IndexRow)
+	case f.Kind == "stale":
+		return fmt.Sprintf("stale:   index row %s names data row %s, which does not have that value", f.IndexRow, f.DataRow)
+	}
+	return fmt.Sprintf("changed: index row %s, data row %s: %s", f.IndexRow, f.DataRow, f.Detail)
+}
+
+// Check compares the entries that data calls for, as of an instant, with those
+// that the index has. Timestamps and the order within a list play no part.
+// Begin is told about how many cells options.Progress will report.
+func (d *Definition) Check(ctx context.Context, data, index *source.Table, asOf int64, options verify.Options, begin func(cells int64)) (*Check, error) {
+	want, _, err := d.side(ctx, data, asOf, options.Workers, false)
+	if err != nil {
+		return nil, err
+	}
+	got, cells, err := d.side(ctx, index, asOf, options.Workers, true)
+	if err != nil {
+		return nil, err
+	}
+	if d.Style == Rows {
+		begin(2 * cells)
+	} else {
+		begin(0) // the lengths of the lists are not known
+	}
+	c, err := verify.Compare(ctx, want, got, options)
+	if err != nil {
+		return nil, err
+	}
+	check := &Check{c.Equal, c.Source.Rows, c.Target.Rows, c.DifferingRows, c.Complete, []Fault{}}
+	for _, difference := range c.Differences {
+		f, err := d.faultOf(difference)
+		if err != nil {
+			return nil, err
+		}
+		check.Faults = append(check.Faults, f)
+	}
+	return check, nil
+}
+
+// EachFault is Check without its limit: visit gets the data key and the index row
+// of every wrong entry. The row is empty if the index cannot hold the data row.
+func (d *Definition) EachFault(ctx context.Context, data, index *source.Table, asOf int64, options verify.Options, visit func(key, row []byte) error) error {
+	want, _, err := d.side(ctx, data, asOf, options.Workers, false)
+	if err != nil {
+		return err
+	}
+	got, _, err := d.side(ctx, index, asOf, options.Workers, true)
+	if err != nil {
+		return err
+	}
+	return verify.EachDiffering(ctx, want, got, options, func(pair []byte) error { return visit(splitPair(pair)) })
+}
+
+func splitPair(pair []byte) (key, row []byte) {
+	row, key, _ = bytes.Cut(pair, []byte{0, 0})
+	return key, bytes.ReplaceAll(row, []byte{0, 0xFF}, []byte{0})
+}
+
+func (d *Definition) faultOf(difference verify.Difference) (Fault, error) {
+	pair, err := cell.Unescape(difference.TargetRow)
+	key, row := splitPair(pair)
+	f := Fault{Kind: difference.Kind, DataRow: cell.Escape(key), IndexRow: cell.Escape(row)}
+	switch {
+	case f.Kind == "extra":
+		f.Kind = "stale"
+	case f.Kind == "changed" && d.Style == List:
+		f.Detail = "the list has the key more than once"
+	case f.Kind == "changed":
+		f.Detail = "a covered column differs"
+	}
+	return f, err
+}
+
+func (d *Definition) side(ctx context.Context, table *source.Table, asOf int64, workers int, stored bool) (side verify.Side, cells int64, err error) {
+	survey, err := table.Survey(ctx)
+	if err != nil {
+		return side, 0, err
+	}
+	columns := d.Columns()
+	if stored {
+		columns = d.storedColumns()
+	}
+	side.Scan = func(ctx context.Context, start, stop []byte) verify.Stream {
+		cells := table.Scan(ctx, source.ScanOptions{Start: start, Stop: stop, AsOf: asOf, Versions: 1, Columns: names(columns)})
+		p := &pairs{row: newRow(d), cells: cells, entries: newEntries(cells, columns), stored: stored}
+		p.entries.partial = stored
+		p.layout, p.err = d.NewLayout()
+		return p
+	}
+	side.Ranges, err = table.Ranges(ctx, max(survey.Total.StoredBytes/int64(8*workers), 1<<20))
+	return side, survey.Total.Cells, err
+}
+
+// pairs yields each entry of the data or of the index as a row whose key is the
+// index row and the data key. So both styles compare alike, without a sort.
+type pairs struct {
+	row
+	cells   *source.Scanner
+	entries *Entries
+	layout  *Layout
+	stored  bool // the cells are the index's
+
+	key     []byte
+	list    []byte // the keys that are still to come
+	listing bool
+	err     error
+}
+
+func (p *pairs) Next() bool {
+	if p.step() {
+		return true
+	}
+	for p.err == nil && (p.listing || p.entries.Next()) {
+		e := p.entries.Entry()
+		row, key := e.Key, e.Value
+		switch {
+		case !p.stored:
+			// What cannot be indexed gets no row, and so is reported as missing.
+			row, _ = p.layout.row(e.Value, e.Key)
+			key = e.Key
+		case p.layout.style == Rows:
+		case len(e.Value) == 0:
+			continue
+		case p.listing:
+			key, p.list, p.listing = bytes.Cut(p.list, []byte{Separator})
+		default:
+			key, p.list, p.listing = bytes.Cut(e.Value, []byte{Separator})
+		}
+		p.key = append(append(appendEscaped(p.key[:0], row), 0, 0), key...)
+		p.set(p.key, &Entry{Covered: e.Covered}, math.MinInt64)
+		return true
+	}
+	return false
+}
+
+func (p *pairs) Origin() []byte { return p.entries.Entry().Key }
+
+func (p *pairs) Close() { p.cells.Close() }
+
+func (p *pairs) Err() error {
+	if p.err != nil {
+		return p.err
+	}
+	return p.entries.Err()
+}

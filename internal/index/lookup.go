@@ -1,0 +1,217 @@
+package index
+
+import (
+	"bytes"
+	"errors"
+	"iter"
+	"slices"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/hshift/hshift/cell"
+	"github.com/hshift/hshift/internal/expr"
+)
+
+// A Scanner is some cells of a table, from its files or its servers.
+type Scanner interface {
+	cell.Iterator
+	Close()
+}
+
+// A Lookup finds the data rows whose indexed value lies in a range.
+type Lookup struct {
+	*Definition
+	Values expr.Range
+	// Columns holds the FAMILY or FAMILY:QUALIFIER to return of each row; none means all.
+	Columns []string
+}
+
+// A Hit is an index's claim that a data row has one of the values.
+type Hit struct {
+	Key []byte
+	// Row is the index row that says so, or nil if the index is no table.
+	Row []byte
+}
+
+// Scans returns the ranges of the index table that hold the entries for the values.
+func (l *Lookup) Scans() (expr.Translation, error) {
+	plain := l.Values
+	switch {
+	case l.Style == List:
+	case plain.IsRow():
+		plain = expr.PrefixRange(append(appendEscaped(nil, plain.Start), 0, 0))
+	default:
+		plain = expr.Range{Start: appendEscaped(nil, plain.Start), Stop: appendEscaped(nil, plain.Stop)}
+	}
+	if l.Key == "" {
+		return expr.Translation{Scans: []expr.Range{plain}, Exact: true, Order: expr.OrderKept}, nil
+	}
+	key, err := expr.Compile(l.Key)
+	if err != nil {
+		return expr.Translation{}, err
+	}
+	return key.Translate(plain), nil
+}
+
+// Hits reads ranges of the index table. Scan must return only the newest versions.
+func (l *Lookup) Hits(ranges []expr.Range, scan func(expr.Range) Scanner) iter.Seq2[Hit, error] {
+	return func(yield func(Hit, error) bool) {
+		for _, r := range ranges {
+			if !l.yieldHits(scan(r), yield) {
+				return
+			}
+		}
+	}
+}
+
+func (l *Lookup) yieldHits(cells Scanner, yield func(Hit, error) bool) bool {
+	defer cells.Close()
+	for cells.Next() {
+		if !(Column{Family, Qualifier}).Holds(cells.Cell()) {
+			continue
+		}
+		c := cells.Cell().Clone()
+		keys := [][]byte{c.Value}
+		if l.Style == List {
+			keys = slices.CompactFunc(slices.SortedFunc(bytes.SplitSeq(c.Value, []byte{Separator}), bytes.Compare), bytes.Equal)
+		}
+		for _, key := range keys {
+			if !yield(Hit{key, c.Row}, nil) {
+				return false
+			}
+		}
+	}
+	if err := cells.Err(); err != nil {
+		yield(Hit{}, err)
+		return false
+	}
+	return true
+}
+
+// DataColumns returns what Confirm must be given of each data row.
+func (l *Lookup) DataColumns() []string {
+	if l.returnsColumn() {
+		return l.Columns
+	}
+	return append(slices.Clone(l.Columns), l.Column.Name())
+}
+
+func (l *Lookup) returnsColumn() bool {
+	return len(l.Columns) == 0 || slices.Contains(l.Columns, l.Column.Family) || slices.Contains(l.Columns, l.Column.Name())
+}
+
+// getsAtOnce is how many data rows are fetched side by side, and held in memory.
+const getsAtOnce = 16
+
+// Found yields the data rows that bear their hits out, in the order of the hits.
+type Found struct {
+	// Stale counts the hits so far that the data contradicts.
+	Stale int64
+
+	lookup *Lookup
+	layout *Layout
+	get    func(key []byte) Scanner
+	hit    func() (Hit, error, bool) //nolint:revive // the order is iter.Pull2's
+	stop   func()
+	rows   [][]*cell.Cell // confirmed; the first is the current one
+	at     int
+	end    bool
+	err    error
+}
+
+// Confirm fetches the row of each hit, with the DataColumns, from many
+// goroutines. A row is judged by the very cells that are returned, so a stale
+// entry is never an answer. Close the result.
+func (l *Lookup) Confirm(hits iter.Seq2[Hit, error], get func(key []byte) Scanner) *Found {
+	f := &Found{lookup: l, get: get}
+	f.hit, f.stop = iter.Pull2(hits)
+	f.layout, f.err = l.NewLayout()
+	return f
+}
+
+// Next implements cell.Iterator.
+func (f *Found) Next() bool {
+	if len(f.rows) > 0 {
+		if f.at++; f.at == len(f.rows[0]) {
+			f.rows, f.at = f.rows[1:], 0
+		}
+	}
+	for len(f.rows) == 0 && !f.end && f.err == nil {
+		f.err = f.fetch()
+	}
+	return len(f.rows) > 0
+}
+
+func (f *Found) fetch() (failure error) {
+	var hits []Hit
+	var rows [getsAtOnce][]*cell.Cell
+	var group errgroup.Group
+	for len(hits) < getsAtOnce {
+		hit, err, ok := f.hit()
+		if f.end, failure = !ok, err; f.end || err != nil {
+			break
+		}
+		if len(hit.Key) == 0 || len(hit.Key) > cell.MaxRowLength {
+			continue // no row has such a key; an emptied list gives one
+		}
+		row := &rows[len(hits)]
+		hits = append(hits, hit)
+		group.Go(func() error {
+			cells := f.get(hit.Key)
+			defer cells.Close()
+			for cells.Next() {
+				*row = append(*row, cells.Cell().Clone())
+			}
+			return cells.Err()
+		})
+	}
+	if err := errors.Join(failure, group.Wait()); err != nil {
+		return err
+	}
+	for i, hit := range hits {
+		if row := f.judge(hit, rows[i]); len(row) > 0 {
+			f.rows = append(f.rows, row)
+		}
+	}
+	return nil
+}
+
+// judge returns the cells to show of a hit's row.
+func (f *Found) judge(hit Hit, row []*cell.Cell) []*cell.Cell {
+	l := f.lookup
+	newest := slices.IndexFunc(row, l.Column.Holds)
+	if newest < 0 {
+		f.Stale++
+		return nil
+	}
+	value := row[newest].Value
+	asked := l.Values.Contains(value)
+	current := asked
+	if hit.Row != nil {
+		// A row that went from one value of the range to another is shown for its present entry alone.
+		want, err := f.layout.row(value, hit.Key)
+		current = err == nil && bytes.Equal(want, hit.Row)
+	}
+	if !current {
+		f.Stale++
+	}
+	switch {
+	case !current || !asked:
+		return nil
+	case l.returnsColumn():
+		return row
+	}
+	return slices.DeleteFunc(row, l.Column.Holds)
+}
+
+// Cell implements cell.Iterator.
+func (f *Found) Cell() *cell.Cell { return f.rows[0][f.at] }
+
+// NewRow implements transform.Rows.
+func (f *Found) NewRow() bool { return f.at == 0 }
+
+// Err implements cell.Iterator.
+func (f *Found) Err() error { return f.err }
+
+// Close ends the reading of the hits.
+func (f *Found) Close() { f.stop() }
