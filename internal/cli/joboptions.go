@@ -53,6 +53,7 @@ func (o *jobOptions) addTransformFlags(cmd *cobra.Command) {
 	choiceFlag(cmd, &o.collisions, "on-collision", "when two rows get one key", "fail", "merge")
 	cmd.Flags().BoolVar(&o.settings.Raw, "raw", false, "take delete markers and the cells that they hide too")
 	instantFlag(cmd, &o.asOf, "as-of", "the time by which TTLs run out (default when the job began)")
+	addStageFlags(cmd, &o.settings.Spec)
 }
 
 // addRunFlags adds the flags that say where the job runs and what it may use.

@@ -46,7 +46,7 @@ whole. A live TARGET, hbase://ZK/TABLE, is created with the regions and
 bulk-loaded; an empty table is split to them, and one with data needs --append.`,
 			`Without --key the rows keep their keys, and the regions their boundaries unless
 you ask for others. With it, a region gets half of the table's maximum file size
-unless you say otherwise. Sizes of regions count cells before compression.`, keyHelp, sourceHelp, sizeHelp, instantHelp),
+unless you say otherwise. Sizes of regions count cells before compression.`, keyHelp, stagesHelp, sourceHelp, sizeHelp, instantHelp),
 		Example: `  hshift migrate /backup/orders /out --key 'bitreverse(key[0:4]) + key[4:]' --regions 20
   hshift migrate /backup/orders /out --key 'salt(key, 16) + key' --region-size 2G --dry-run
   hshift migrate hdfs://old/hbase s3://new/orders --snapshot orders --layout bulkload

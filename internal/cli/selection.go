@@ -11,8 +11,8 @@ import (
 
 	"github.com/hshift/hshift/cell"
 	"github.com/hshift/hshift/internal/expr"
-	"github.com/hshift/hshift/internal/fault"
 	"github.com/hshift/hshift/internal/source"
+	"github.com/hshift/hshift/internal/transform"
 )
 
 // allVersions is the ScanOptions.Versions that sets no limit.
@@ -69,14 +69,7 @@ func (o *rowOptions) addFlags(cmd *cobra.Command) {
 
 // rows returns the range that meets all three flags.
 func (o *rowOptions) rows() (expr.Range, error) {
-	rows := expr.Range{Start: o.start, Stop: o.stop}
-	if rows.IsEmpty() {
-		return rows, fault.Newf(fault.ErrUsage, "--stop %s must sort after --start %s, since the stop row is not included", escaped(o.stop), escaped(o.start))
-	}
-	if rows = rows.Intersect(expr.PrefixRange(o.prefix)); rows.IsEmpty() {
-		return rows, fault.Newf(fault.ErrUsage, "no row with --prefix %s can lie between --start and --stop", escaped(o.prefix))
-	}
-	return rows, nil
+	return transform.RowRange(o.start, o.stop, o.prefix)
 }
 
 // within returns scan with rows as its bounds.

@@ -28,8 +28,8 @@ func newVerifyCommand() *cobra.Command {
 		Short: "Check that two tables are equal across a key change",
 		Long: paragraphs(`Read both tables as HBase would show them, give SOURCE's rows their new keys,
 and compare every version of every cell: key, timestamp, value and tags. Give the
---key, --on-collision and --raw that migrate had. TARGET may be of any kind that
-SOURCE may. If the tables differ, the rows are named and the exit code is 3.`, keyHelp, sourceHelp, sizeHelp, instantHelp),
+flags with which migrate selected, reshaped and re-keyed. TARGET may be of any kind
+that SOURCE may. If the tables differ, the rows are named and the exit code is 3.`, keyHelp, stagesHelp, sourceHelp, sizeHelp, instantHelp),
 		Example: `  hshift verify /backup/orders /out --key 'bitreverse(key[0:4]) + key[4:]'
   hshift verify hdfs://old/hbase hdfs://new/hbase --snapshot orders --target-snapshot orders`,
 		Args: arguments("SOURCE", "TARGET"),

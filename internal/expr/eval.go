@@ -20,6 +20,7 @@ type (
 type row struct {
 	key     []byte
 	columns [][]byte
+	lenient bool // a missing column is no failure; see Value
 }
 
 // A failure ends an evaluation. It travels as a panic, which spares

@@ -176,6 +176,9 @@ func predicate(f func(a, b []byte) bool) func(*row, *node) any {
 
 func buildCol(r *row, call *node) any {
 	otherwise := func() []byte {
+		if r.lenient {
+			panic(absent{})
+		}
 		call.fail(`the row has no such column; a second argument gives a default, as in col(%s, "")`, call.args[0])
 		return nil
 	}

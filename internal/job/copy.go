@@ -56,7 +56,7 @@ func (a *attempt) writeUnsorted(ctx context.Context, out *target.RegionWriter) e
 
 // wholeFile returns a store's only file if it is as the target's would be written, else nil.
 func (a *attempt) wholeFile(ctx context.Context, family int) (*source.WholeFile, error) {
-	if !a.plan.keepsRegions() || a.plan.Settings.BlockSize != 0 {
+	if !a.plan.keepsRegions() || a.plan.Settings.BlockSize != 0 || a.chain.ChangesCells() {
 		return nil, nil
 	}
 	want, err := a.target.WriterOptions(family)
@@ -78,7 +78,7 @@ func suits(file *hfile.Info, want hfile.WriterOptions) bool {
 
 // scanInto accounts for all cells of the region, and writes those of the stores that are not whole.
 func (a *attempt) scanInto(ctx context.Context, out *target.RegionWriter, whole []wholeStore) error {
-	rows := a.source.Table().Scan(ctx, a.plan.scanOptions(a.task.Start, a.task.Stop))
+	rows := a.scan(ctx, a.task.Start, a.task.Stop)
 	defer rows.Close()
 	var hasher verify.Hasher
 	digest, family := !a.plan.Settings.NoVerify, 0
@@ -102,7 +102,7 @@ func (a *attempt) scanInto(ctx context.Context, out *target.RegionWriter, whole 
 			a.report(rows.Counts().Read)
 		}
 	}
-	a.result.Ledger = Ledger{Read: rows.Counts().Read, Hidden: rows.Counts().Hidden}
+	a.result.Ledger = ledgerOf(rows)
 	a.report(rows.Counts().Read)
 	return rows.Err()
 }

@@ -73,7 +73,7 @@ func (j *Job) write(ctx context.Context) error {
 			tasks[i].Runs = runs
 		}
 		read := j.state.ledger()
-		total = read.Read - read.Hidden
+		total = read.Read + read.Made - read.Hidden - read.Filtered
 	}
 	if err := j.phase(ctx, "write", total, tasks); err != nil {
 		return err

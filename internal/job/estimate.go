@@ -37,28 +37,29 @@ type KeyChange struct {
 const (
 	sampleRanges   = 8
 	sampleBytes    = 256 << 10 // of each range
+	sampleCells    = 100_000   // the most to read of a range for those
 	sampleExamples = 3
 )
 
 // A sample is the first rows of some ranges, sent the way of all rows.
 type sample struct {
 	buffer       *sorter.Buffer
-	read, hidden int64
+	read, passed int64 // cells
 	oldBytes     int64 // of the visible cells under their old keys
 	newBytes     int64
 	examples     []KeyChange
 }
 
 // estimate also finds most keys that do not fit the expression before the long work.
-func (p *Plan) estimate(ctx context.Context, o Options, key *expr.Expr, ranges []source.Range, total source.Size) error {
+func (p *Plan) estimate(ctx context.Context, o Options, key *expr.Expr, chain *transform.Chain, ranges []source.Range, total source.Size) error {
 	p.Estimate = Estimate{SourceCells: total.Cells, CellBytes: total.CellBytes, TargetBytes: total.StoredBytes, Examples: []KeyChange{}}
-	if !p.Sorts {
+	if !p.Sorts && !chain.ChangesCells() {
 		return nil
 	}
 	s := sample{buffer: sorter.NewBuffer(4 * sampleRanges * sampleBytes)}
 	for i := 0; i < len(ranges); i += 1 + len(ranges)/sampleRanges {
-		rows := transform.Rekey(o.Source.Scan(ctx, p.scanOptions(ranges[i].Start, ranges[i].Stop)), key)
-		err := s.take(rows, record.NewPacker(familyNames(o.Source.Schema()), p.collisions(key), s.add))
+		rows := chain.Sample(ctx, o.Source, ranges[i].Start, ranges[i].Stop, sampleCells)
+		err := s.take(rows, record.NewPacker(familyNames(chain.Schema()), p.collisions(key), s.add))
 		rows.Close()
 		if err != nil {
 			return err
@@ -72,14 +73,19 @@ func (p *Plan) estimate(ctx context.Context, o Options, key *expr.Expr, ranges [
 	}
 	stats, err := run.Finish()
 	if err != nil || stats.Weight == 0 {
+		if s.read > 0 && chain.ChangesCells() {
+			p.Estimate.CellBytes, p.Estimate.TargetBytes = 0, 0
+		}
 		return err
 	}
 	scale := func(n, by, over int64) int64 { return int64(float64(n) * float64(by) / float64(over)) }
 	e := &p.Estimate
-	e.TargetBytes = scale(total.StoredBytes, s.read-s.hidden, s.read)
-	e.CellBytes = scale(scale(total.CellBytes, s.read-s.hidden, s.read), s.newBytes, s.oldBytes)
-	e.SortBytes, e.ScratchBytes = scale(e.CellBytes, sortBytes, stats.Weight), scale(e.CellBytes, stats.Size, stats.Weight)
-	e.Examples = s.examples
+	e.TargetBytes = scale(total.StoredBytes, s.passed, s.read)
+	e.CellBytes = scale(scale(total.CellBytes, s.passed, s.read), s.newBytes, s.oldBytes)
+	if p.Sorts {
+		e.SortBytes, e.ScratchBytes = scale(e.CellBytes, sortBytes, stats.Weight), scale(e.CellBytes, stats.Size, stats.Weight)
+		e.Examples = s.examples
+	}
 	return nil
 }
 
@@ -102,10 +108,11 @@ func (s *sample) take(rows *transform.Rekeyer, packer *record.Packer) error {
 		if err := packer.Add(c); err != nil {
 			return err
 		}
+		s.passed++
 		s.newBytes += record.Weight(c)
 		s.oldBytes += record.Weight(c) - int64(len(c.Row)-len(rows.Origin()))
 	}
-	s.read, s.hidden = s.read+rows.Counts().Read, s.hidden+rows.Counts().Hidden
+	s.read += rows.Counts().Read
 	if err := rows.Err(); err != nil {
 		return err
 	}

@@ -33,6 +33,8 @@ type Plan struct {
 	// Sorts is false if the keys stay, so that regions are written straight from the source.
 	Sorts  bool        `json:"sorts"`
 	Ranges []planRange `json:"ranges"` // one for each Read task
+	// NoHistory says that deletes are applied in families with KEEP_DELETED_CELLS too.
+	NoHistory bool `json:"no_history,omitempty"`
 
 	// Fixed holds the boundaries of a live table that is appended to.
 	Fixed *cut `json:"fixed,omitempty"`
@@ -87,10 +89,15 @@ func newPlan(ctx context.Context, o Options, survey *source.Survey) (*Plan, erro
 	if o.Into != nil && o.Into.Fixed {
 		p.Fixed = &cut{o.Into.Splits}
 	}
-	if err := checkKey(o, key); err != nil {
+	chain, err := o.chain(o.Source, p.AsOf)
+	if err != nil {
 		return nil, err
 	}
-	if err := p.decideSchema(o, key, survey); err != nil {
+	p.NoHistory = !chain.KeepsHistory()
+	if err := checkKey(o, key, chain); err != nil {
+		return nil, err
+	}
+	if err := p.decideSchema(o, key, chain, survey); err != nil {
 		return nil, err
 	}
 	for i, size := range survey.Regions {
@@ -100,7 +107,7 @@ func newPlan(ctx context.Context, o Options, survey *source.Survey) (*Plan, erro
 		}
 		p.SourceRegions = append(p.SourceRegions, planRegion{start, size.Files, size.StoredBytes, size.Cells, size.CellBytes})
 	}
-	ranges, err := o.Source.Ranges(ctx, rangeSize(survey.Total.StoredBytes, o.Workers))
+	ranges, total, err := selectedRanges(ctx, o, chain, survey.Total)
 	if err != nil {
 		return nil, err
 	}
@@ -109,7 +116,7 @@ func newPlan(ctx context.Context, o Options, survey *source.Survey) (*Plan, erro
 			p.Ranges = append(p.Ranges, planRange{r.Start, r.Stop})
 		}
 	}
-	if err := p.estimate(ctx, o, key, ranges, survey.Total); err != nil {
+	if err := p.estimate(ctx, o, key, chain, ranges, total); err != nil {
 		return nil, err
 	}
 	n := p.regionCount(p.Estimate.CellBytes)
@@ -129,7 +136,7 @@ func rangeSize(storedBytes int64, workers int) int64 {
 }
 
 // checkKey refuses a key that the source cannot be given, whatever its rows are.
-func checkKey(o Options, key *expr.Expr) error {
+func checkKey(o Options, key *expr.Expr, chain *transform.Chain) error {
 	schema := o.Source.Schema()
 	for _, c := range key.Columns() {
 		if schema.Family(string(c.Family)) == nil {
@@ -147,8 +154,8 @@ func checkKey(o Options, key *expr.Expr) error {
 	if o.Raw {
 		return fault.Newf(fault.ErrUsage, "--raw does not go with --on-collision merge: %s", cause)
 	}
-	for _, f := range schema.Families {
-		if settings, err := f.Settings(); err == nil && settings.KeepsDeleted() {
+	for _, f := range chain.Schema().Families {
+		if settings, err := f.Settings(); err == nil && settings.KeepsDeleted() && chain.KeepsHistory() {
 			return fault.Newf(fault.ErrUnsupported, "family %s has KEEP_DELETED_CELLS, which --on-collision merge cannot carry: %s", f, cause)
 		}
 	}
@@ -166,7 +173,7 @@ func (p *Plan) collisions(key *expr.Expr) record.Collisions {
 }
 
 func (p *Plan) scanOptions(start, stop []byte) source.ScanOptions {
-	return source.ScanOptions{Start: start, Stop: stop, AsOf: p.AsOf, Raw: p.Settings.Raw, History: true}
+	return source.ScanOptions{Start: start, Stop: stop, AsOf: p.AsOf, Raw: p.Settings.Raw, History: !p.NoHistory}
 }
 
 func (p *Plan) table(dir storage.Path) (*target.Table, error) {

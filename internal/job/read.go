@@ -69,7 +69,7 @@ func (a *attempt) pack(rows *transform.Rekeyer, emit func(*sorter.Record) error)
 	if err := rows.Err(); err != nil {
 		return err
 	}
-	a.result.Ledger = Ledger{Read: rows.Counts().Read, Hidden: rows.Counts().Hidden}
+	a.result.Ledger = ledgerOf(rows)
 	return packer.Flush()
 }
 
@@ -79,13 +79,16 @@ func (a *attempt) weigh(rows *transform.Rekeyer, emit func(*sorter.Record) error
 	const stretchesPerRegion = 1000
 	size := a.plan.Estimate.CellBytes / int64(a.plan.Estimate.Regions) / stretchesPerRegion
 	var stretch sorter.Record
+	var total int64
+	// Stages may leave far less than the estimate, so then the stretches begin small.
+	inexact := a.chain.ChangesCells()
 	for n := 1; rows.Next(); n++ {
 		c := rows.Cell()
-		if rows.NewRow() && stretch.Weight > size {
+		if rows.NewRow() && (stretch.Weight > size || inexact && stretch.Weight > total/int64(a.plan.Estimate.Regions)/stretchesPerRegion*4) {
 			if err := emit(&stretch); err != nil {
 				return err
 			}
-			stretch.Weight = 0
+			total, stretch.Weight = total+stretch.Weight, 0
 		}
 		if stretch.Weight == 0 {
 			stretch.Key = append(stretch.Key[:0], c.Row...)

@@ -145,7 +145,7 @@ func (r *Report) addFamilies(p *Plan, table *target.Table) error {
 		}
 		r.Families = append(r.Families, FamilyReport{
 			f.String(), o.Codec.String(), o.ZstdForm.String(), o.Encoding.String(), o.Bloom.String(), o.BlockSize,
-			p.Settings.Raw || settings.KeepsDeleted(),
+			p.Settings.Raw || settings.KeepsDeleted() && !p.NoHistory,
 		})
 	}
 	return nil

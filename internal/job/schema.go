@@ -21,8 +21,8 @@ const (
 )
 
 // decideSchema gives the target the source's schema, changed as the settings say.
-func (p *Plan) decideSchema(o Options, key *expr.Expr, survey *source.Survey) (err error) {
-	schema := o.Source.Schema().Clone()
+func (p *Plan) decideSchema(o Options, key *expr.Expr, chain *transform.Chain, survey *source.Survey) (err error) {
+	schema := chain.Schema()
 	if o.Table != "" {
 		if schema.Name, err = snapshot.ParseTableName(o.Table); err != nil {
 			return err
@@ -37,7 +37,7 @@ func (p *Plan) decideSchema(o Options, key *expr.Expr, survey *source.Survey) (e
 		sized = o.Into.Schema
 		storeLike(schema, o.Into.Schema)
 	}
-	for i, f := range schema.Families {
+	for _, f := range schema.Families {
 		codec, err := o.applyTo(f)
 		if err != nil {
 			return err
@@ -47,7 +47,7 @@ func (p *Plan) decideSchema(o Options, key *expr.Expr, survey *source.Survey) (e
 				return err
 			}
 		}
-		p.Tags = append(p.Tags, survey.Families[i].HasTags)
+		p.Tags = append(p.Tags, hasTags(chain, survey, f.Name))
 	}
 	if p.MaxFileSize, err = MaxFileSize(sized, o.Conf); err != nil {
 		return err

@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/hshift/hshift/internal/target"
+	"github.com/hshift/hshift/internal/transform"
 )
 
 // Settings is what the user asked for, in a canonical spelling. A zero value
@@ -18,6 +19,7 @@ type Settings struct {
 	Merge  bool   `json:"merge,omitempty" flag:"--on-collision merge"`
 	Raw    bool   `json:"raw,omitempty" flag:"--raw"`
 	AsOf   *int64 `json:"as_of,omitempty" flag:"--as-of"`
+	transform.Spec
 
 	Regions    int      `json:"regions,omitempty" flag:"--regions"`
 	RegionSize int64    `json:"region_size,omitempty" flag:"--region-size"`
@@ -46,12 +48,13 @@ type Settings struct {
 func (s Settings) changes(now Settings) string {
 	var changes []string
 	was, is := reflect.ValueOf(s), reflect.ValueOf(now)
-	for i, field := range reflect.VisibleFields(was.Type()) {
-		a, b := was.Field(i).Interface(), is.Field(i).Interface()
-		if list, ok := a.([]string); ok && slices.Equal(list, b.([]string)) || reflect.DeepEqual(a, b) {
+	for _, field := range reflect.VisibleFields(was.Type()) {
+		before, after := was.FieldByIndex(field.Index), is.FieldByIndex(field.Index)
+		a, b := before.Interface(), after.Interface()
+		if list, ok := a.([]string); field.Anonymous || ok && slices.Equal(list, b.([]string)) || reflect.DeepEqual(a, b) {
 			continue
 		}
-		changes = append(changes, fmt.Sprintf("%s was %s and is now %s", field.Tag.Get("flag"), spell(was.Field(i)), spell(is.Field(i))))
+		changes = append(changes, fmt.Sprintf("%s was %s and is now %s", field.Tag.Get("flag"), spell(before), spell(after)))
 	}
 	return strings.Join(changes, ", ")
 }

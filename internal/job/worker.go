@@ -19,6 +19,7 @@ type Worker struct {
 	plan       *Plan
 	source     Input
 	key        *expr.Expr
+	chain      *transform.Chain
 	families   []string
 	collisions record.Collisions
 	memory     *memory
@@ -39,6 +40,13 @@ func newWorker(plan *Plan, input Input, dir storage.Path, client *storage.Client
 	}
 	if w.key, err = expr.Compile(plan.Settings.Key); err != nil {
 		return nil, err
+	}
+	if w.chain, err = plan.Settings.chain(input, plan.AsOf); err != nil {
+		return nil, err
+	}
+	if w.chain.ChangesCells() {
+		// The first rows of a few ranges say little of how many will pass.
+		w.memory = newMemory(r, max(plan.Estimate.SortBytes, min(plan.Estimate.SourceCells*64, residentBuffer)))
 	}
 	w.families, w.collisions = familyNames(w.target.Schema), plan.collisions(w.key)
 	return w, nil
@@ -108,7 +116,7 @@ func (a *attempt) report(done int64) {
 
 // scan reads a range of the source through the transform.
 func (w *Worker) scan(ctx context.Context, start, stop []byte) *transform.Rekeyer {
-	return transform.Rekey(w.source.Scan(ctx, w.plan.scanOptions(start, stop)), w.key)
+	return w.chain.Scan(ctx, w.source, start, stop)
 }
 
 func (w *Worker) removeRun(ctx context.Context, r Run) error {

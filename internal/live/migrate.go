@@ -114,7 +114,11 @@ func (t *Target) Prepare(ctx context.Context, o job.Options) (*Migration, error)
 	fresh := !m.load.Begun()
 	if fresh && s.schema != nil {
 		t.checkTable(&f, s.schema)
-		t.checkFamilies(&f, o.Source.Schema(), s.schema)
+		reshaped, err := o.Reshaped()
+		if err != nil {
+			return nil, err
+		}
+		t.checkFamilies(&f, reshaped, s.schema)
 	}
 	if fresh && !s.empty {
 		o.Into.Fixed, o.Into.Splits = true, s.splits()

@@ -33,7 +33,8 @@ type Lookup func() ([][]byte, error)
 
 type tableCursor struct {
 	*source.Scanner
-	look       func([]expr.Column) *lookahead
+	look       func([]expr.Column, window) *lookahead
+	times      window // of the values that Look finds
 	lookaheads []*lookahead
 }
 
@@ -41,14 +42,16 @@ type tableCursor struct {
 func Scan(ctx context.Context, table *source.Table, options source.ScanOptions) Cursor {
 	return &tableCursor{
 		Scanner: table.Scan(ctx, options),
-		look:    func(columns []expr.Column) *lookahead { return newLookahead(ctx, table, options, columns) },
+		look: func(columns []expr.Column, times window) *lookahead {
+			return newLookahead(ctx, table, options, columns, times)
+		},
 	}
 }
 
 func (t *tableCursor) Origin() []byte { return t.Cell().Row }
 
 func (t *tableCursor) Look(columns []expr.Column) Lookup {
-	l := t.look(columns)
+	l := t.look(columns, t.times)
 	t.lookaheads = append(t.lookaheads, l)
 	return func() ([][]byte, error) { return l.of(t.Cell().Row) }
 }
@@ -69,14 +72,18 @@ func (t *tableCursor) Close() {
 type lookahead struct {
 	scanner *source.Scanner
 	columns []expr.Column
+	times   window
 	buffers [][]byte
 	values  [][]byte
 	more    bool
 }
 
-func newLookahead(ctx context.Context, table *source.Table, main source.ScanOptions, columns []expr.Column) *lookahead {
-	l := &lookahead{columns: columns, values: make([][]byte, len(columns))}
+func newLookahead(ctx context.Context, table *source.Table, main source.ScanOptions, columns []expr.Column, times window) *lookahead {
+	l := &lookahead{columns: columns, times: times, values: make([][]byte, len(columns))}
 	options := source.ScanOptions{Start: main.Start, Stop: main.Stop, AsOf: main.AsOf, Versions: 1}
+	if times.until != 0 {
+		options.Versions = 0
+	}
 	for _, c := range columns {
 		options.Columns = append(options.Columns, string(c.Family)+":"+string(c.Qualifier))
 		l.buffers = append(l.buffers, []byte{}) // not nil, which stands for a missing column
@@ -95,7 +102,7 @@ func (l *lookahead) of(row []byte) ([][]byte, error) {
 	for ; l.more && bytes.Equal(l.scanner.Cell().Row, row); l.more = l.scanner.Next() {
 		c := l.scanner.Cell()
 		for i, column := range l.columns {
-			if bytes.Equal(c.Qualifier, column.Qualifier) && bytes.Equal(c.Family, column.Family) {
+			if l.values[i] == nil && bytes.Equal(c.Qualifier, column.Qualifier) && bytes.Equal(c.Family, column.Family) && l.times.contains(c.Timestamp) {
 				l.buffers[i] = append(l.buffers[i][:0], c.Value...)
 				l.values[i] = l.buffers[i]
 			}

@@ -29,7 +29,12 @@ type retention struct {
 // one key. Of cells with equal column and timestamp it keeps the first, and of
 // a column's versions those that the family retains. The rest go to dropped.
 func Join(rows Rows, schema *snapshot.Schema, asOf int64, dropped func(*cell.Cell)) (Rows, error) {
-	j := &joiner{Rows: rows, families: map[string]retention{}, dropped: dropped}
+	families, err := retentionOf(schema, asOf)
+	return &joiner{Rows: rows, families: families, dropped: dropped}, err
+}
+
+func retentionOf(schema *snapshot.Schema, asOf int64) (map[string]retention, error) {
+	families := map[string]retention{}
 	for _, f := range schema.Families {
 		s, err := f.Settings()
 		if err != nil {
@@ -39,9 +44,9 @@ func Join(rows Rows, schema *snapshot.Schema, asOf int64, dropped func(*cell.Cel
 		if s.TTL != snapshot.Forever {
 			rule.oldest = asOf - int64(s.TTL)*1000
 		}
-		j.families[f.Name] = rule
+		families[f.Name] = rule
 	}
-	return j, nil
+	return families, nil
 }
 
 func (j *joiner) Next() bool {

@@ -26,12 +26,13 @@ type Rekeyer struct {
 	cell    cell.Cell
 	row     []byte
 	newRow  bool
+	tally   *Tally
 	err     error
 }
 
 // Rekey gives a cursor's rows the key. Closing the result closes the cursor.
 func Rekey(cursor Cursor, key *expr.Expr) *Rekeyer {
-	r := &Rekeyer{cursor: cursor}
+	r := &Rekeyer{cursor: cursor, tally: new(Tally)}
 	if !key.IsIdentity() {
 		r.key = key.NewEvaluator()
 	}
@@ -85,6 +86,9 @@ func (r *Rekeyer) Origin() []byte { return r.cursor.Origin() }
 
 // Counts returns what the cursor has read and hidden so far.
 func (r *Rekeyer) Counts() source.Counts { return r.cursor.Counts() }
+
+// Tally returns what the stages before the key have counted so far.
+func (r *Rekeyer) Tally() Tally { return *r.tally }
 
 // Err implements cell.Iterator.
 func (r *Rekeyer) Err() error {

@@ -1,0 +1,65 @@
+package cli
+
+import (
+	"errors"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/hshift/hshift/cell"
+	"github.com/hshift/hshift/internal/expr"
+	"github.com/hshift/hshift/internal/transform"
+)
+
+const stagesHelp = `Deletes and TTLs are applied first. Then come the flags that select, --where, --set,
+--rename and --key, in that order. Every EXPR reads the source's row, under its old
+names. A column that a row lacks makes --where false and leaves --set undone:
+  --prefix 2024 --columns d --where 'atoi(col("d:status")) >= 500'
+  --rename old=new,cf:a=cf:b --drop cf:secret --set 'cf:name=upper(col("cf:name"))'`
+
+// addStageFlags adds the flags that select and reshape.
+func addStageFlags(cmd *cobra.Command, spec *transform.Spec) {
+	key := func(target *string, name, usage string) {
+		parsedFlag(cmd, target, name, "KEY", usage, func(text string) (string, error) {
+			key, err := cell.Unescape(text)
+			return cell.Escape(key), err
+		})
+	}
+	columns := func(target *[]string, name, usage string) {
+		parsedFlag(cmd, target, name, "LIST", usage, func(list string) ([]string, error) {
+			names, err := appendColumns(nil, list)
+			for i := range names {
+				// A space at either end would be trimmed again.
+				names[i] = strings.ReplaceAll(cell.Escape([]byte(names[i])), " ", `\x20`)
+			}
+			return append(*target, names...), err
+		})
+	}
+	key(&spec.Start, "start", "the first row of the source")
+	key(&spec.Stop, "stop", "the row before which to stop")
+	key(&spec.Prefix, "prefix", "only rows that begin with these bytes")
+	columns(&spec.Columns, "columns", `only these, as FAMILY or FAMILY:QUALIFIER with commas between (a comma in a name is \x2C)`)
+	columns(&spec.Without, "drop", "all but these families and columns")
+	instantFlag(cmd, &spec.Since, "since", "only cells with this timestamp or a later one")
+	instantFlag(cmd, &spec.Until, "until", "only cells with a timestamp before this")
+	parsedFlag(cmd, &spec.Versions, "versions", "N|all", "the most versions of a column (default all)", parseVersions, "all")
+	parsedFlag(cmd, &spec.Where, "where", "EXPR", "only rows for which this is true; given again, both must be", func(text string) (string, error) {
+		if strings.TrimSpace(text) == "" {
+			return "", errors.New("the condition is empty; leave the flag out to take every row")
+		}
+		condition, err := expr.CompileCondition(text)
+		if err == nil && spec.Where != "" {
+			condition, err = expr.CompileCondition("(" + spec.Where + ") && (" + condition.String() + ")")
+		}
+		if err != nil {
+			return "", err
+		}
+		return condition.String(), nil
+	})
+	parsedFlag(cmd, &spec.Set, "set", "COLUMN=EXPR", "give a column this value; may be given again", func(text string) ([]string, error) {
+		return append(spec.Set, text), nil
+	})
+	parsedFlag(cmd, &spec.Rename, "rename", "OLD=NEW", "rename families and columns, or move a column to another family; with commas between", func(list string) ([]string, error) {
+		return append(spec.Rename, strings.Split(list, ",")...), nil
+	})
+}

@@ -1,0 +1,227 @@
+package transform
+
+import (
+	"context"
+	"slices"
+	"strings"
+
+	"github.com/hshift/hshift/cell"
+	"github.com/hshift/hshift/internal/expr"
+	"github.com/hshift/hshift/internal/snapshot"
+	"github.com/hshift/hshift/internal/source"
+)
+
+// Options are what a Chain needs to know of its job.
+type Options struct {
+	Key   *expr.Expr
+	Raw   bool
+	Merge bool // cells that meet may be dropped
+	AsOf  int64
+	// Unordered says that the input is no table, and that the ends of its ranges are not row keys.
+	Unordered bool
+}
+
+// A Chain is a Spec made ready for one input. Rows pass its stages in this
+// order: select, where, set, rename, key. Every expression reads the input's
+// row, whatever is selected of it. A Chain is immutable and safe for concurrent use.
+type Chain struct {
+	spec    Spec
+	options Options
+
+	rows    expr.Range
+	times   window
+	read    []string // the input's families that are selected
+	choices map[string]*choice
+
+	where       *expr.Value
+	assignments []assignment
+	moves       moves
+	// mixes says that a cell may end up under another family's rules, or beside another column's versions.
+	mixes bool
+
+	schema    *snapshot.Schema
+	fresh     map[string]bool // its families that the input lacks
+	retention map[string]retention
+	identity  *expr.Expr
+}
+
+// A Tally counts the cells that a chain's stages add and leave out.
+type Tally struct{ Made, Filtered, Merged int64 }
+
+// An Input opens cursors on what a job reads.
+type Input interface {
+	Scan(ctx context.Context, options source.ScanOptions) Cursor
+}
+
+// Compile checks a Spec against the input's schema.
+func Compile(spec Spec, input *snapshot.Schema, options Options) (c *Chain, err error) {
+	c = &Chain{spec: spec, options: options, times: window{spec.Since, spec.Until}, schema: input.Clone(), fresh: map[string]bool{}}
+	if c.identity, err = expr.Compile("key"); err != nil {
+		return nil, err
+	}
+	if c.rows, err = spec.rows(); err != nil {
+		return nil, err
+	}
+	if spec.Until != 0 && spec.Until <= spec.Since {
+		return nil, usage("--until must be later than --since, since the instant of --until is not included")
+	}
+	if err := c.selectColumns(input); err != nil {
+		return nil, err
+	}
+	if err := c.compileExpressions(input); err != nil {
+		return nil, err
+	}
+	if err := c.rename(); err != nil {
+		return nil, err
+	}
+	if options.Raw && c.mixes {
+		return nil, usage("--raw goes with selecting and with giving families new names, but not with making, moving or joining columns: " +
+			"a delete marker would hide other cells than it did")
+	}
+	slices.SortFunc(c.schema.Families, func(a, b snapshot.Family) int { return strings.Compare(a.Name, b.Name) })
+	if c.mixes {
+		c.retention, err = retentionOf(c.schema, options.AsOf)
+	}
+	return c, err
+}
+
+func (c *Chain) compileExpressions(input *snapshot.Schema) (err error) {
+	if c.spec.Where != "" {
+		if c.where, err = expr.CompileCondition(c.spec.Where); err != nil {
+			return usage("--where: %w", err)
+		}
+		if err := c.checkReads("--where", c.where.Columns(), input); err != nil {
+			return err
+		}
+	}
+	for _, text := range c.spec.Set {
+		column, right, err := ParseAssignment(text)
+		if err != nil {
+			return usage("--set %s: %w", text, err)
+		}
+		flag := "--set " + name{string(column.Family), string(column.Qualifier), true}.String()
+		value, err := expr.CompileBytes(right)
+		if err != nil {
+			return usage("%s: %w", flag, err)
+		}
+		if err := c.checkReads(flag, value.Columns(), input); err != nil {
+			return err
+		}
+		if slices.ContainsFunc(c.assignments, func(a assignment) bool { return sameColumn(a.column, column) }) {
+			return usage("%s is given twice", flag)
+		}
+		c.assignments, c.mixes = append(c.assignments, assignment{column, value}), true
+		c.addFamily(string(column.Family), input)
+	}
+	return nil
+}
+
+func (c *Chain) checkReads(flag string, columns []expr.Column, input *snapshot.Schema) error {
+	for _, column := range columns {
+		if !c.options.Unordered && input.Family(string(column.Family)) == nil {
+			return usage("%s reads family %s, which table %s does not have; an expression reads the source's row, under its old names",
+				flag, cell.Escape(column.Family), input.Name)
+		}
+	}
+	return nil
+}
+
+// Schema returns the schema of the rows that leave the chain. The caller may change it.
+func (c *Chain) Schema() *snapshot.Schema { return c.schema.Clone() }
+
+// Rows returns the range of the input's keys that is selected.
+func (c *Chain) Rows() expr.Range { return c.rows }
+
+// Reads reports whether cells of the input's family may pass.
+func (c *Chain) Reads(family string) bool { return c.choices[family] != nil }
+
+// ChangesCells reports whether any stage but the key has work to do.
+func (c *Chain) ChangesCells() bool {
+	return !c.rows.IsAll() || c.sifts() || c.spec.picksCells() || c.where != nil || c.Reshapes()
+}
+
+// Reshapes reports whether cells are made or get other names.
+func (c *Chain) Reshapes() bool { return c.makesCells() || c.moves != nil }
+
+// KeepsHistory reports whether families with KEEP_DELETED_CELLS pass with their
+// markers and hidden cells. If not, deletes are applied first.
+func (c *Chain) KeepsHistory() bool { return !c.mixes && !c.spec.picksCells() }
+
+func (c *Chain) makesCells() bool { return len(c.assignments) > 0 }
+
+func (c *Chain) sifts() bool { return len(c.spec.Columns) > 0 || len(c.spec.Without) > 0 }
+
+// Scan sends a range of the input through the stages. The files of rows and
+// families that are not selected are not read. Close the result.
+func (c *Chain) Scan(ctx context.Context, input Input, start, stop []byte) *Rekeyer {
+	return c.Sample(ctx, input, start, stop, 0)
+}
+
+// Sample is a Scan that takes no further row once it has read so many cells.
+func (c *Chain) Sample(ctx context.Context, input Input, start, stop []byte, cells int64) *Rekeyer {
+	options := source.ScanOptions{Start: start, Stop: stop, AsOf: c.options.AsOf, Raw: c.options.Raw, History: c.KeepsHistory()}
+	if !c.options.Unordered {
+		rows := c.rows.Intersect(expr.Range{Start: start, Stop: stop})
+		if rows.IsEmpty() {
+			return Rekey(noRows{}, c.identity)
+		}
+		if options.Start, options.Stop = rows.Start, rows.Stop; c.sifts() {
+			options.Columns = c.read
+		}
+	}
+	return c.over(ctx, input.Scan(ctx, options), cells)
+}
+
+// Over sends a cursor's rows through the stages. Closing the result closes the cursor.
+func (c *Chain) Over(ctx context.Context, in Cursor) *Rekeyer { return c.over(ctx, in, 0) }
+
+func (c *Chain) over(_ context.Context, in Cursor, limit int64) *Rekeyer {
+	tally, key := new(Tally), c.options.Key
+	if table, ok := in.(*tableCursor); ok {
+		table.times = c.times
+	}
+	if limit > 0 {
+		in = &firstRows{in, limit}
+	}
+	if !c.rows.IsAll() || c.sifts() || c.times != (window{}) {
+		in = c.selected(in, tally)
+	}
+	if c.spec.Versions > 0 {
+		in = newest(in, c.spec.Versions, tally)
+	}
+	if c.where != nil || c.Reshapes() {
+		in = &sharedLook{Cursor: in}
+	}
+	if c.where != nil {
+		in = where(in, c.where, tally)
+	}
+	if c.Reshapes() {
+		in, key = c.reshaped(in, tally), c.identity
+	}
+	rows := Rekey(in, key)
+	rows.tally = tally
+	return rows
+}
+
+type firstRows struct {
+	Cursor
+	cells int64
+}
+
+func (f *firstRows) Next() bool {
+	if f.cells == 0 || !f.Cursor.Next() {
+		return false
+	}
+	if f.NewRow() && f.Counts().Read > f.cells {
+		f.cells = 0
+	}
+	return f.cells > 0
+}
+
+// noRows is the cursor over a range that is not selected.
+type noRows struct{ Cursor }
+
+func (noRows) Next() bool            { return false }
+func (noRows) Err() error            { return nil }
+func (noRows) Counts() source.Counts { return source.Counts{} }
+func (noRows) Close()                {}

@@ -1,0 +1,232 @@
+package transform
+
+import (
+	"bytes"
+	"fmt"
+	"math"
+	"slices"
+
+	"github.com/hshift/hshift/cell"
+	"github.com/hshift/hshift/internal/expr"
+	"github.com/hshift/hshift/internal/fault"
+)
+
+// An assignment is one --set.
+type assignment struct {
+	column expr.Column
+	value  *expr.Value
+}
+
+// A setter evaluates an assignment for one row after another.
+type setter struct {
+	expr.Column
+	eval    expr.Func[[]byte]
+	columns Lookup
+	value   []byte
+	known   bool
+}
+
+// A reshaper sets, maps, renames and re-keys one row of its input at a time.
+// These change the order of a row's cells, so it holds what it makes.
+type reshaper struct {
+	Cursor
+	chain *Chain
+	tally *Tally
+
+	setters    []setter
+	key        *expr.Evaluator // nil if the key stays
+	keyColumns Lookup
+
+	started, more  bool // more: the input is at the first cell of a row
+	origin, oldKey []byte
+	newKey         []byte
+	held           Held
+	scratch        cell.Cell
+	out            heldRows
+	err            error
+}
+
+func (c *Chain) reshaped(in Cursor, tally *Tally) *reshaper {
+	r := &reshaper{Cursor: in, chain: c, tally: tally}
+	for _, a := range c.assignments {
+		r.setters = append(r.setters, setter{Column: a.column, eval: a.value.Bytes(), columns: in.Look(a.value.Columns())})
+	}
+	if key := c.options.Key; !key.IsIdentity() {
+		r.key, r.keyColumns = key.NewEvaluator(), in.Look(key.Columns())
+	}
+	if c.mixes {
+		r.out.retention = c.retention
+	}
+	return r
+}
+
+func (r *reshaper) Next() bool {
+	if !r.started {
+		r.started, r.more = true, r.Cursor.Next()
+	}
+	for r.err == nil {
+		switch more, cause := r.out.next(); {
+		case more && cause == "":
+			return true
+		case more && r.chain.options.Merge:
+			r.tally.Merged++
+		case more:
+			r.err = fault.Newf(fault.ErrKey, "row %s gives the cell %s, which the new table would not show: %s; --on-collision merge drops such cells",
+				cell.Escape(r.oldKey), r.Cell(), cause)
+		case r.out.Err() != nil || !r.more:
+			r.err = r.out.Err()
+			return false
+		default:
+			if r.err = r.takeRow(); r.err == errRejected { //nolint:errorlint // never wrapped
+				r.err, r.more = nil, r.Cursor.Next()
+			}
+		}
+	}
+	return false
+}
+
+// takeRow reads one row of the input, and leaves in out what comes of it.
+func (r *reshaper) takeRow() error {
+	r.origin, r.oldKey = append(r.origin[:0], r.Cursor.Origin()...), append(r.oldKey[:0], r.Cursor.Cell().Row...)
+	if err := r.evaluate(); err != nil {
+		return err
+	}
+	r.held.Reset()
+	newest := int64(math.MinInt64)
+	for first := true; r.more && (first || !r.Cursor.NewRow()); first, r.more = false, r.Cursor.Next() {
+		c := r.Cursor.Cell()
+		if newest = max(newest, c.Timestamp); r.replaces(c) {
+			r.tally.Filtered++
+		} else if err := r.put(c); err != nil {
+			return err
+		}
+	}
+	if err := r.Cursor.Err(); err != nil {
+		return err
+	}
+	for i := range r.setters {
+		if s := &r.setters[i]; s.known {
+			r.tally.Made++
+			if err := r.put(&cell.Cell{Row: r.oldKey, Family: s.Family, Qualifier: s.Qualifier, Timestamp: newest, Type: cell.Put, Value: s.value}); err != nil {
+				return err
+			}
+		}
+	}
+	r.out.reset(&r.held)
+	return nil
+}
+
+// evaluate runs the expressions while the input is still at the row's first cell.
+func (r *reshaper) evaluate() error {
+	for i := range r.setters {
+		s := &r.setters[i]
+		values, err := s.columns()
+		if err != nil {
+			return err
+		}
+		value, known, err := s.eval(r.oldKey, values)
+		if err != nil {
+			return reject(r.Cursor, fmt.Errorf("has no value for --set %s:%s: %w", cell.Escape(s.Family), cell.Escape(s.Qualifier), err))
+		}
+		s.value, s.known = append(s.value[:0], value...), known
+	}
+	if r.key == nil {
+		r.newKey = r.oldKey
+		return nil
+	}
+	values, err := r.keyColumns()
+	if err != nil {
+		return err
+	}
+	key, err := r.key.Eval(r.oldKey, values)
+	if err != nil {
+		return reject(r.Cursor, fmt.Errorf("has no new key: %w", err))
+	}
+	r.newKey = append(r.newKey[:0], key...)
+	return nil
+}
+
+func (r *reshaper) replaces(c *cell.Cell) bool {
+	return slices.ContainsFunc(r.setters, func(s setter) bool {
+		return s.known && bytes.Equal(s.Qualifier, c.Qualifier) && bytes.Equal(s.Family, c.Family)
+	})
+}
+
+// put holds a cell under its new names.
+func (r *reshaper) put(c *cell.Cell) error {
+	r.scratch = *c
+	r.scratch.Row = r.newKey
+	r.chain.moves.apply(&r.scratch)
+	return r.held.Add(&r.scratch)
+}
+
+func (r *reshaper) Cell() *cell.Cell { return r.out.Cell() }
+
+func (r *reshaper) NewRow() bool { return r.out.newRow }
+
+func (r *reshaper) Origin() []byte { return r.origin }
+
+func (r *reshaper) Err() error {
+	if r.err != nil {
+		return r.err
+	}
+	return r.Cursor.Err()
+}
+
+func (r *reshaper) Close() {
+	r.held.Close()
+	r.Cursor.Close()
+}
+
+// heldRows finds where rows begin among held cells, and which of them HBase would not show.
+type heldRows struct {
+	HeldCursor
+	retention map[string]retention // nil if all cells pass
+
+	row, family, qualifier []byte
+	pending, newRow        bool
+	rule                   retention
+	timestamp              int64
+	versions               int
+}
+
+func (h *heldRows) reset(held *Held) { h.HeldCursor, h.row = held.Cursor(), h.row[:0] }
+
+// next moves to the next cell. If that is to be left out, cause says why.
+func (h *heldRows) next() (more bool, cause string) {
+	if !h.Next() {
+		return false, ""
+	}
+	c := h.Cell()
+	newRow := !bytes.Equal(c.Row, h.row)
+	if newRow {
+		h.row, h.pending = append(h.row[:0], c.Row...), true
+	}
+	if h.retention != nil {
+		if cause = h.judge(c, newRow); cause != "" {
+			return true, cause
+		}
+	}
+	h.newRow, h.pending = h.pending, false
+	return true, ""
+}
+
+func (h *heldRows) judge(c *cell.Cell, newRow bool) (cause string) {
+	if !bytes.Equal(c.Family, h.family) {
+		h.family, h.rule, newRow = append(h.family[:0], c.Family...), h.retention[string(c.Family)], true
+	}
+	if newRow || !bytes.Equal(c.Qualifier, h.qualifier) {
+		h.qualifier, h.versions = append(h.qualifier[:0], c.Qualifier...), 0
+	}
+	switch {
+	case h.versions > 0 && c.Timestamp == h.timestamp:
+		return "another has its column and timestamp"
+	case h.versions >= h.rule.versions:
+		return "its column has more versions than the family keeps"
+	case c.Timestamp < h.rule.oldest && h.versions >= h.rule.minVersions:
+		return "it is older than the family's TTL"
+	}
+	h.timestamp = c.Timestamp
+	h.versions++
+	return ""
+}

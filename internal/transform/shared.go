@@ -1,0 +1,63 @@
+package transform
+
+import (
+	"bytes"
+	"errors"
+	"slices"
+
+	"github.com/hshift/hshift/internal/expr"
+)
+
+// errRejected says that the input has set the current row aside.
+var errRejected = errors.New("the row is rejected")
+
+func reject(in Cursor, cause error) error {
+	if err := in.Reject(cause); err != nil {
+		return err
+	}
+	return errRejected
+}
+
+// A sharedLook serves all of a chain's expressions from one Look, since each
+// costs a table a further scan. Its Lookups may be called more than once for a row.
+type sharedLook struct {
+	Cursor
+	columns []expr.Column
+	lookup  Lookup
+	values  [][]byte
+	fresh   bool // values are the current row's
+}
+
+func sameColumn(a, b expr.Column) bool {
+	return bytes.Equal(a.Qualifier, b.Qualifier) && bytes.Equal(a.Family, b.Family)
+}
+
+func (s *sharedLook) Look(columns []expr.Column) Lookup {
+	places, values := make([]int, len(columns)), make([][]byte, len(columns))
+	for i, c := range columns {
+		if places[i] = slices.IndexFunc(s.columns, func(known expr.Column) bool { return sameColumn(known, c) }); places[i] < 0 {
+			places[i], s.columns = len(s.columns), append(s.columns, c)
+		}
+	}
+	return func() (_ [][]byte, err error) {
+		if !s.fresh && len(places) > 0 {
+			if s.values, err = s.lookup(); err != nil {
+				return nil, err
+			}
+			s.fresh = true
+		}
+		for i, place := range places {
+			values[i] = s.values[place]
+		}
+		return values, nil
+	}
+}
+
+func (s *sharedLook) Next() bool {
+	if s.lookup == nil && len(s.columns) > 0 {
+		s.lookup = s.Cursor.Look(s.columns)
+	}
+	more := s.Cursor.Next()
+	s.fresh = s.fresh && more && !s.NewRow()
+	return more
+}
