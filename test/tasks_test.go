@@ -5,6 +5,7 @@ import (
 	"context"
 	"fmt"
 	"math/rand/v2"
+	"sync/atomic"
 	"testing"
 
 	"golang.org/x/sync/errgroup"
@@ -29,17 +30,21 @@ func (e twice) Run(_ context.Context, driver *job.Worker, tasks []job.Task, done
 	for _, task := range tasks {
 		e.kinds[task.Kind] = true
 		var attempts errgroup.Group
+		var won atomic.Bool
 		for range 2 {
 			cmd := harness.Command(e.t, "task", driver.PlanPath().String(), "--memory", "1M")
 			attempts.Go(func() error {
 				var stderr bytes.Buffer
 				cmd.Stdin, cmd.Stderr = bytes.NewReader(task.MarshalLine()), &stderr
 				line, err := cmd.Output()
-				if err != nil {
+				if err != nil && won.Load() && task.Kind == job.Merge {
+					return nil // the winner's driver has removed the inputs
+				} else if err != nil {
 					return fmt.Errorf("%w: %s", err, &stderr)
 				}
 				result := new(job.Result)
 				if err = result.UnmarshalLine(line); err == nil {
+					won.Store(true)
 					done(result)
 				}
 				return err

@@ -56,7 +56,7 @@ func (a *attempt) writeUnsorted(ctx context.Context, out *target.RegionWriter) e
 
 // wholeFile returns a store's only file if it is as the target's would be written, else nil.
 func (a *attempt) wholeFile(ctx context.Context, family int) (*source.WholeFile, error) {
-	if !a.plan.keepsRegions() || a.plan.Settings.BlockSize != 0 || a.chain.ChangesCells() {
+	if !a.plan.keepsRegions() || a.task.Part || a.plan.Settings.BlockSize != 0 || a.chain.ChangesCells() {
 		return nil, nil
 	}
 	want, err := a.target.WriterOptions(family)

@@ -52,14 +52,17 @@ func (j *Job) takeOver(ctx context.Context) error {
 	return j.state.journal.Append(ctx, entry{Plan: j.plan.ID})
 }
 
-// regionTasks returns a task for each target region.
+// regionTasks returns a task for each target region, or for each part of a huge one.
 func (j *Job) regionTasks(kind Kind) []Task {
-	regions := j.state.regions()
-	tasks := make([]Task, len(regions))
-	for i, r := range regions {
-		tasks[i] = Task{ID: taskID(kind, i), Kind: kind, Region: i, Start: r.Start, Files: r.Files}
-		if i > 0 {
-			tasks[i-1].Stop = r.Start
+	parts := j.state.parts()
+	tasks := make([]Task, len(parts))
+	for i, p := range parts {
+		tasks[i] = Task{ID: taskID(kind, i), Kind: kind, Start: p.start, Stop: p.stop, Region: p.region, RegionStart: p.regionStart}
+		if i > 0 && parts[i-1].region == p.region {
+			tasks[i-1].Part, tasks[i].Part = true, true
+		}
+		if written := j.state.results[taskID(Write, i)]; written != nil {
+			tasks[i].Files = written.Files
 		}
 	}
 	return tasks

@@ -30,7 +30,8 @@ import (
 type Engine interface {
 	// Run returns when every task has had a result passed to done, or with the
 	// error that prevents this. A task may run and be reported more than once.
-	// Done is safe for concurrent use.
+	// Once it is reported its inputs may go, so the failure of a late attempt
+	// means nothing. Done is safe for concurrent use.
 	Run(ctx context.Context, driver *Worker, tasks []Task, done func(*Result)) error
 	// InProcess reports whether all tasks run on the driver's Worker, and so can share its memory.
 	InProcess() bool
@@ -85,6 +86,7 @@ type Job struct {
 	plan     *Plan
 	finished bool
 	ran      map[Kind]int // tasks, in this run
+	recorded func() error // if set, called when results have been journalled
 }
 
 // Prepare plans the job, or finds the one that an earlier run left in the
@@ -126,6 +128,9 @@ func Prepare(ctx context.Context, o Options) (*Job, error) {
 
 func (j *Job) makeWorker() (err error) {
 	o := j.options
+	if !o.Engine.InProcess() {
+		o.Workers = 1 // each task has a process, and all the memory
+	}
 	if j.worker, err = newWorker(j.plan, o.Source, o.Target, o.Storage, o.Resources); err != nil {
 		return err
 	}

@@ -1,6 +1,7 @@
 package job
 
 import (
+	"runtime"
 	"sync"
 
 	"github.com/hshift/hshift/internal/sorter"
@@ -11,7 +12,8 @@ const (
 	// residentBuffer is the sort buffer when runs stay in memory. It is reused
 	// and about fits the processor's cache, where a larger one would only add fresh pages.
 	residentBuffer = 32 << 20
-	maxFanIn       = 128
+	// usualFanIn is exceeded only where that saves a round of merges.
+	usualFanIn = 128
 	// maxOpenRuns keeps all workers together within the usual limit of 1,024 open files.
 	maxOpenRuns = 768
 )
@@ -43,7 +45,7 @@ func newMemory(r Resources, sortBytes int64) *memory {
 // the driver's process may do so, since no other could read them. If the
 // estimate was too low, the runs that find no room go to scratch.
 func (m *memory) keepRunsIfTheyFit(sortBytes int64) {
-	buffer := min(m.bufferSize, max(residentBuffer, sortBytes/(maxFanIn/4)))
+	buffer := min(m.bufferSize, max(residentBuffer, sortBytes/(usualFanIn/4)))
 	if room := m.Memory*7/8 - buffer*int64(m.Workers); room >= sortBytes {
 		m.bufferSize, m.room, m.holdsRuns = buffer, room, true
 	}
@@ -60,14 +62,14 @@ func (m *memory) reserve(size int64) bool {
 	return true
 }
 
-// fanIn returns how many of these runs one task can read at once.
-func (m *memory) fanIn(runs []Run) int {
+// fanIn returns how many of these runs one task can read at once, up to most.
+func (m *memory) fanIn(runs []Run, most int) int {
 	each := sorter.Stats{}.ReaderMemory()
 	for _, r := range runs {
 		each = max(each, r.ReaderMemory())
 	}
 	fit := int(m.Memory / 2 / int64(m.Workers) / each)
-	return max(2, min(fit, maxFanIn, max(8, maxOpenRuns/m.Workers)))
+	return max(2, min(fit, most, max(8, maxOpenRuns/m.Workers)))
 }
 
 // borrow takes an item from one of m's free lists, or makes one. Call giveBack when done.
@@ -93,6 +95,10 @@ func (m *memory) buffer() (*sorter.Buffer, func()) {
 // merger also lets go of the sort buffers, whose phase is over, so that their memory serves the merge.
 func (m *memory) merger() (*sorter.Merger, func()) {
 	m.mu.Lock()
+	if len(m.buffers) > 0 && !m.holdsRuns {
+		m.buffers = nil
+		runtime.GC() // or the heap would first grow beside them
+	}
 	m.buffers = nil
 	m.mu.Unlock()
 	return borrow(m, &m.mergers, func() *sorter.Merger { return new(sorter.Merger) })

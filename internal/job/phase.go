@@ -83,6 +83,11 @@ func (j *Job) record(ctx context.Context, results chan *Result) error {
 			if err := j.state.journal.Append(ctx, entry{Results: batch}); err != nil {
 				return err
 			}
+			if j.recorded != nil {
+				if err := j.recorded(); err != nil {
+					return err
+				}
+			}
 		}
 	}
 }
@@ -92,7 +97,7 @@ func (j *Job) record(ctx context.Context, results chan *Result) error {
 func (j *Job) withdraw(ctx context.Context, reported []*Result) error {
 	starts := map[string][]byte{}
 	for _, t := range j.regionTasks(Write) {
-		starts[t.ID] = t.Start
+		starts[t.ID] = t.RegionStart
 	}
 	var errs []error
 	for _, r := range reported {

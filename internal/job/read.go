@@ -103,21 +103,3 @@ func (a *attempt) weigh(rows *transform.Rekeyer, emit func(*sorter.Record) error
 	}
 	return emit(&stretch)
 }
-
-// merge makes one run of the task's runs.
-func (a *attempt) merge(ctx context.Context) error {
-	merger, giveBack := a.memory.merger()
-	defer giveBack()
-	defer merger.Close()
-	if err := merger.Open(ctx, a.locate(a.task.Runs), nil, nil); err != nil {
-		return err
-	}
-	inMemory, size := true, int64(0)
-	for _, r := range a.task.Runs {
-		a.result.Merged = append(a.result.Merged, r.Name)
-		inMemory, size = inMemory && r.InMemory, size+r.Size
-	}
-	return a.writeRun(ctx, inMemory && a.memory.reserve(size), new(sorter.RunWriter), func(w *sorter.RunWriter) error {
-		return w.Copy(merger, func(weight int64) { a.report(a.plan.cellsIn(weight)) })
-	})
-}

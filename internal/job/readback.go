@@ -32,7 +32,7 @@ func (a *attempt) verify(ctx context.Context) error {
 }
 
 func (a *attempt) verifyFile(ctx context.Context, f target.File) error {
-	path := a.target.Path(a.task.Start, f)
+	path := a.target.Path(a.task.RegionStart, f)
 	file, err := path.Open(ctx)
 	if err != nil {
 		return err

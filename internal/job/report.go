@@ -158,17 +158,20 @@ func (r *Report) addRegions(p *Plan, s *state) {
 		})
 	}
 	r.After = []RegionReport{}
-	for i, region := range s.regions() {
+	for _, region := range s.regions() {
 		size := RegionReport{Files: len(region.Files)}
 		for _, f := range region.Files {
 			size.StoredBytes += f.Size
 		}
+		r.After = appendRegion(r.After, region.Start, size)
+	}
+	for i, p := range s.parts() {
 		if result := s.results[taskID(Write, i)]; result != nil {
-			size.CellBytes, size.Cells, size.Rows = result.CellBytes, result.Ledger.Written, result.Rows
+			size := &r.After[p.region]
+			size.CellBytes, size.Cells, size.Rows = size.CellBytes+result.CellBytes, size.Cells+result.Ledger.Written, size.Rows+result.Rows
 			r.Rows += result.Rows
 			r.CopiedFiles += result.Copied
 		}
-		r.After = appendRegion(r.After, region.Start, size)
 	}
 }
 
@@ -182,7 +185,7 @@ func appendRegion(regions []RegionReport, start []byte, next RegionReport) []Reg
 func (r *Report) addPhases(p *Plan, s *state, ran map[Kind]int) {
 	regions := r.Estimate.Regions
 	if s.cut != nil {
-		regions = len(r.After)
+		regions = len(s.parts())
 	}
 	add := func(kind Kind, tasks int) {
 		if done := len(s.of(kind)); tasks > 0 {
@@ -190,7 +193,11 @@ func (r *Report) addPhases(p *Plan, s *state, ran map[Kind]int) {
 		}
 	}
 	add(Read, len(p.Ranges))
-	add(Merge, len(s.of(Merge)))
+	pieces := 0
+	for _, m := range s.merges {
+		pieces += len(m.Splits) + 1
+	}
+	add(Merge, pieces)
 	add(Write, regions)
 	if !p.Settings.NoVerify {
 		add(Verify, regions)

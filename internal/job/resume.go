@@ -15,8 +15,8 @@ import (
 // are gone: with an earlier driver's memory, with a cleared scratch directory,
 // or deleted by a user who was told that they are damaged.
 func (j *Job) lostTasks(ctx context.Context) (lost []string, err error) {
-	for i, region := range j.state.regions() {
-		missing, err := j.missingFile(ctx, region)
+	for i, t := range j.regionTasks(Write) {
+		missing, err := j.missingFile(ctx, target.Region{Start: t.RegionStart, Files: t.Files})
 		if err != nil {
 			return nil, err
 		}
@@ -28,7 +28,12 @@ func (j *Job) lostTasks(ctx context.Context) (lost []string, err error) {
 		return lost, nil
 	}
 	gone := map[string]bool{}
-	for _, r := range j.state.runs() {
+	needed := j.state.runs()
+	for _, m := range j.state.openMerges() {
+		pieces, _ := j.state.pieces(m)
+		needed = append(needed, pieces...)
+	}
+	for _, r := range needed {
 		ok, err := hasSize(ctx, j.worker.runPath(r), r.Size)
 		if err != nil {
 			return nil, err
@@ -38,9 +43,14 @@ func (j *Job) lostTasks(ctx context.Context) (lost []string, err error) {
 		}
 	}
 	// A merged run mixes the records of many tasks, so then all is sorted anew.
-	merges := j.state.of(Merge)
-	for _, result := range slices.Concat(j.state.of(Read), merges) {
-		if len(gone) > 0 && len(merges) > 0 || slices.ContainsFunc(result.Runs, func(r Run) bool { return gone[r.Name] }) {
+	anew := len(gone) > 0 && len(j.state.of(Merge)) > 0
+	for _, m := range j.state.merges {
+		if len(gone) > 0 {
+			lost = append(lost, m.ID)
+		}
+	}
+	for _, result := range j.state.of(Read) {
+		if anew || slices.ContainsFunc(result.Runs, func(r Run) bool { return gone[r.Name] }) {
 			lost = append(lost, result.Task)
 		}
 	}

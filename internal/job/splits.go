@@ -8,6 +8,10 @@ import (
 	"github.com/hshift/hshift/internal/sorter"
 )
 
+// exactUpTo is the weight up to which every cut is exact. That takes a seek in
+// each run for each region, for which a cluster would have to wait.
+const exactUpTo = 256 << 30
+
 // keepsRegions reports whether the target gets the source's boundaries. A
 // bulk-load directory has none, and counts as one region.
 func (p *Plan) keepsRegions() bool {
@@ -67,6 +71,9 @@ func (j *Job) splits(ctx context.Context) ([][]byte, error) {
 	defer cutter.Close()
 	if err := cutter.Open(ctx, j.worker.locate(runs)); err != nil {
 		return nil, err
+	}
+	if weight(runs) > exactUpTo {
+		cutter.Tolerance = 0.02
 	}
 	if buckets := j.worker.key.Buckets(); len(buckets) > 1 {
 		splits, even, err := j.plan.cutBuckets(&cutter, buckets, weight(runs))

@@ -13,9 +13,11 @@ import (
 // An entry is one step in a job's journal. An empty one announces a new driver.
 type entry struct {
 	Plan    string   `json:"plan,omitempty"`
-	Forget  []string `json:"forget,omitempty"` // tasks whose files are gone
+	Forget  []string `json:"forget,omitempty"` // tasks whose files are gone, and merges that are given up
 	Results []Result `json:"results,omitempty"`
+	Merges  []*merge `json:"merges,omitempty"`
 	Cut     *cut     `json:"cut,omitempty"`
+	Parts   [][]byte `json:"parts,omitempty"` // with Cut: where Write tasks begin inside regions
 }
 
 type cut struct {
@@ -24,10 +26,12 @@ type cut struct {
 
 // state is what a job's journal says has happened.
 type state struct {
-	journal *journal.Journal[entry]
-	planID  string
-	results map[string]*Result // the winner of each task
-	cut     *cut
+	journal  *journal.Journal[entry]
+	planID   string
+	results  map[string]*Result // the winner of each task
+	merges   []*merge
+	cut      *cut
+	partKeys [][]byte
 }
 
 func newState(target storage.Path) *state {
@@ -42,14 +46,21 @@ func (s *state) apply(e *entry) {
 	}
 	for _, id := range e.Forget {
 		delete(s.results, id)
+		if i := slices.IndexFunc(s.merges, func(m *merge) bool { return m.ID == id }); i >= 0 {
+			for piece := range len(s.merges[i].Splits) + 1 {
+				delete(s.results, s.merges[i].taskID(piece))
+			}
+			s.merges = slices.Delete(s.merges, i, i+1)
+		}
 	}
+	s.merges = append(s.merges, slices.DeleteFunc(e.Merges, func(m *merge) bool { return m == nil })...)
 	for _, r := range e.Results {
 		if s.results[r.Task] == nil {
 			s.results[r.Task] = &r
 		}
 	}
 	if e.Cut != nil {
-		s.cut = e.Cut
+		s.cut, s.partKeys = e.Cut, e.Parts
 	}
 }
 
@@ -64,17 +75,22 @@ func (s *state) of(kind Kind) []*Result {
 	return results
 }
 
-// runs returns the runs that hold every record once: those made and not merged since.
+// runs returns the files that hold every record once: of the runs made and not merged since.
 func (s *state) runs() []Run {
 	var runs []Run
-	merged := map[string]bool{}
-	for _, r := range slices.Concat(s.of(Read), s.of(Merge)) {
+	for _, r := range s.of(Read) {
 		runs = append(runs, r.Runs...)
-		for _, name := range r.Merged {
-			merged[name] = true
+	}
+	merged := map[string]bool{}
+	for _, m := range s.merges {
+		if pieces, whole := s.pieces(m); whole {
+			runs = append(runs, pieces...)
+			for _, name := range m.Inputs {
+				merged[name] = true
+			}
 		}
 	}
-	return slices.DeleteFunc(runs, func(r Run) bool { return merged[r.Name] })
+	return slices.DeleteFunc(runs, func(r Run) bool { return merged[r.run()] })
 }
 
 // regions returns the target's regions, with the files written so far.
@@ -83,12 +99,11 @@ func (s *state) regions() []target.Region {
 		return nil
 	}
 	regions := make([]target.Region, len(s.cut.Splits)+1)
-	for i := range regions {
-		if i > 0 {
-			regions[i].Start = s.cut.Splits[i-1]
-		}
+	for i, p := range s.parts() {
+		region := &regions[p.region]
+		region.Start = p.regionStart
 		if r := s.results[taskID(Write, i)]; r != nil {
-			regions[i].Files = r.Files
+			region.Files = append(region.Files, r.Files...)
 		}
 	}
 	return regions

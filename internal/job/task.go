@@ -1,7 +1,6 @@
 package job
 
 import (
-	"crypto/sha256"
 	"fmt"
 
 	"github.com/hshift/hshift/internal/journal"
@@ -16,7 +15,7 @@ type Kind string
 const (
 	// Read turns a range of the source into runs.
 	Read Kind = "read"
-	// Merge makes one run of several.
+	// Merge writes a key range of several runs as a piece of one.
 	Merge Kind = "merge"
 	// Write makes the files of a target region.
 	Write Kind = "write"
@@ -26,30 +25,28 @@ const (
 
 // A Task is, with the plan, all that a worker needs to know.
 type Task struct {
-	ID     string        `json:"id"`
-	Kind   Kind          `json:"kind"`
-	Region int           `json:"region,omitempty"` // of the target
-	Start  []byte        `json:"start,omitempty"`
-	Stop   []byte        `json:"stop,omitempty"`
-	Runs   []Run         `json:"runs,omitempty"`
-	Files  []target.File `json:"files,omitempty"`
+	ID    string `json:"id"`
+	Kind  Kind   `json:"kind"`
+	Start []byte `json:"start,omitempty"`
+	Stop  []byte `json:"stop,omitempty"`
+	// Runs may hold files outside the task's range, so that tasks can share one list.
+	Runs []Run  `json:"runs,omitempty"`
+	Into string `json:"into,omitempty"` // the run that a Merge task writes a piece of
+
+	Region      int           `json:"region,omitempty"` // of the target
+	RegionStart []byte        `json:"region_start,omitempty"`
+	Part        bool          `json:"part,omitempty"` // other tasks have the rest of the region
+	Files       []target.File `json:"files,omitempty"`
 }
 
 func taskID(kind Kind, n int) string { return fmt.Sprintf("%s-%07d", kind, n) }
 
-func mergeID(inputs []Run) string {
-	hash := sha256.New()
-	for _, r := range inputs {
-		fmt.Fprintln(hash, r.Name)
-	}
-	return fmt.Sprintf("%s-%x", Merge, hash.Sum(nil)[:8])
-}
-
-// A Run is a sorted run in the scratch directory, or in the driver's memory.
+// A Run is a sorted run, or a piece of one, in the scratch directory, or in the driver's memory.
 type Run struct {
 	Name     string `json:"name"`
 	InMemory bool   `json:"in_memory,omitempty"`
 	sorter.Stats
+	Piece *sorter.Piece `json:"piece,omitempty"`
 }
 
 // A Result is what one attempt at a task made and counted.
@@ -57,7 +54,6 @@ type Result struct {
 	Task   string        `json:"task"`
 	Kind   Kind          `json:"kind"`
 	Runs   []Run         `json:"runs,omitempty"`
-	Merged []string      `json:"merged,omitempty"` // the runs that Runs replaces
 	Files  []target.File `json:"files,omitempty"`
 	Copied int           `json:"copied,omitempty"` // how many of Files are the source's, whole
 
@@ -73,7 +69,11 @@ type Result struct {
 }
 
 // MarshalLine returns the task as one checksummed line, for a worker in another process.
-func (t *Task) MarshalLine() []byte { return journal.Seal("task", t) }
+func (t *Task) MarshalLine() []byte {
+	narrowed := *t
+	narrowed.Runs = overlapping(t.Runs, t.Start, t.Stop)
+	return journal.Seal("task", narrowed)
+}
 
 // UnmarshalLine is the inverse of MarshalLine.
 func (t *Task) UnmarshalLine(line []byte) error { return journal.Unseal("task", line, t) }

@@ -136,7 +136,7 @@ func (w *Worker) runPath(r Run) storage.Path {
 func (w *Worker) locate(runs []Run) []sorter.Run {
 	located := make([]sorter.Run, len(runs))
 	for i, r := range runs {
-		located[i] = sorter.Run{Path: w.runPath(r), Stats: r.Stats}
+		located[i] = sorter.Run{Path: w.runPath(r), Stats: r.Stats, Piece: r.Piece}
 	}
 	return located
 }

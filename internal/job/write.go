@@ -12,7 +12,7 @@ import (
 
 // write makes the files of one target region.
 func (a *attempt) write(ctx context.Context) (err error) {
-	out := a.target.NewRegionWriter(ctx, a.task.Start)
+	out := a.target.NewRegionWriter(ctx, a.task.RegionStart)
 	defer out.Abort()
 	fill := a.writeSorted
 	if !a.plan.Sorts {

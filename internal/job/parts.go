@@ -1,0 +1,92 @@
+package job
+
+import (
+	"bytes"
+	"context"
+	"slices"
+	"sort"
+)
+
+const (
+	// maxPart bounds a part where the table allows huge files.
+	maxPart = 16 << 30
+	// maxParts is how many files of one store completebulkload accepts.
+	maxParts = 32
+)
+
+// A part is the key range of one Write task: a target region, or some of one
+// that is so large that a single task would end long after all others.
+type part struct {
+	region      int
+	regionStart []byte
+	start, stop []byte
+}
+
+// parts returns the parts in order. A part's place in the list numbers its tasks.
+func (s *state) parts() (parts []part) {
+	if s.cut == nil {
+		return nil
+	}
+	var regionStart []byte
+	inner := s.partKeys
+	for region, stop := range append(slices.Clone(s.cut.Splits), nil) {
+		start := regionStart
+		for ; len(inner) > 0 && (stop == nil || bytes.Compare(inner[0], stop) < 0); inner = inner[1:] {
+			parts, start = append(parts, part{region, regionStart, start, inner[0]}), inner[0]
+		}
+		parts, regionStart = append(parts, part{region, regionStart, start, stop}), stop
+	}
+	return parts
+}
+
+// divide returns the keys at which parts begin inside regions. A region of up
+// to twice the table's maximum file size stays whole, or nearly always.
+func (j *Job) divide(ctx context.Context, splits [][]byte) ([][]byte, error) {
+	steps, err := j.steps(ctx, splits, max(min(j.plan.MaxFileSize, maxPart), 1<<20))
+	var parts [][]byte
+	for i := 0; i <= len(splits); i++ {
+		n := len(steps)
+		if i < len(splits) {
+			n = sort.Search(n, func(k int) bool { return bytes.Compare(steps[k], splits[i]) >= 0 })
+		}
+		within := steps[:n]
+		if steps = steps[n:]; i > 0 && n > 0 && bytes.Equal(within[0], splits[i-1]) {
+			within = within[1:]
+		}
+		if len(within) < 2 {
+			continue
+		}
+		count := min(len(within)+1, maxParts)
+		for k := 1; k < count; k++ {
+			parts = append(parts, within[k*(len(within)+1)/count-1])
+		}
+	}
+	return parts, err
+}
+
+// steps returns keys that lie about size bytes apart, or none if no region can be that large.
+func (j *Job) steps(ctx context.Context, splits [][]byte, size int64) (steps [][]byte, err error) {
+	if len(j.plan.Ranges) > 0 {
+		runs := j.state.runs()
+		if total := weight(runs); total < 2*size || !j.plan.splitsAreGiven() && total/int64(len(splits)+1) < size {
+			return nil, nil
+		}
+		return j.cutRoughly(ctx, runs, size)
+	}
+	// Nothing was read, so the source's files have to tell.
+	keeps := j.plan.keepsRegions()
+	if j.plan.Estimate.TargetBytes < 2*size || keeps && !slices.ContainsFunc(j.plan.SourceRegions, func(r planRegion) bool { return r.StoredBytes > 2*size }) {
+		return nil, nil
+	}
+	ranges, err := j.options.Source.Ranges(ctx, size/4)
+	var since int64
+	for i, r := range ranges {
+		if keeps && i > 0 && r.Region != ranges[i-1].Region {
+			since = 0
+		} else if since >= size {
+			steps, since = append(steps, r.Start), 0
+		}
+		since += r.StoredBytes
+	}
+	return steps, err
+}
