@@ -114,7 +114,11 @@ func printResult(w io.Writer, r migrateResult) {
 	if r.CopiedFiles > 0 {
 		proof = plural(r.CopiedFiles, "file") + " copied whole, " + proof
 	}
-	fmt.Fprintf(w, "\nDone in %.1f s: %s, %s.\n", r.Seconds, plural(r.Rows, "row"), proof)
+	amount := plural(r.Rows, "row")
+	if r.UnreadFiles > 0 {
+		amount = plural(r.Ledger.Written, "cell")
+	}
+	fmt.Fprintf(w, "\nDone in %.1f s: %s, %s.\n", r.Seconds, amount, proof)
 }
 
 func printNextStep(w io.Writer, r migrateResult) {

@@ -65,6 +65,7 @@ var exceptions = map[string]struct {
 	"RegionTooBusyException":       {errNotNow, "the region is too busy (%s)"},
 	"RpcThrottlingException":       {errNotNow, "a quota holds the request back (%s)"},
 	"ThrottlingException":          {errNotNow, "a quota holds the request back (%s)"},
+	"SnapshotCreationException":    {errNotNow, "the table is busy (%s)"},
 	"MultiActionResultTooLarge":    {errNotNow, "the batch is too large"},
 
 	"RegionServerStoppedException":   {errCutOff, "the region server is stopping"},

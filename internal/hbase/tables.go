@@ -3,6 +3,7 @@ package hbase
 import (
 	"context"
 	"errors"
+	"maps"
 	"slices"
 	"strings"
 
@@ -119,6 +120,13 @@ func (c *Client) CheckEnabled(ctx context.Context, table snapshot.TableName) err
 // ascending, and returns when they are served. It may fail with ErrTableExists or
 // ErrNoNamespace.
 func (c *Client) CreateTable(ctx context.Context, schema *snapshot.Schema, splits [][]byte) error {
+	schema = schema.Clone()
+	for i, f := range schema.Families {
+		// HBase 1 has no default for it.
+		attributes := map[string]string{snapshot.AttrVersions: "1"}
+		maps.Copy(attributes, f.Attributes)
+		schema.Families[i].Attributes = attributes
+	}
 	body := pb.Builder{}.Bytes(1, schema.Marshal())
 	for _, split := range splits {
 		body = body.Bytes(2, split)

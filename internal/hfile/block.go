@@ -32,6 +32,9 @@ const (
 	checksumCRC32C
 )
 
+// errChecksumType keeps one flipped bit from turning a block's checksums off.
+var errChecksumType = errors.New("its checksum type is not that of the rest of the file")
+
 var castagnoli = crc32.MakeTable(crc32.Castagnoli)
 
 type blockKind uint8
@@ -167,8 +170,7 @@ func (r *Reader) unpack(stored []byte, kind blockKind, plain *[]byte) (header, [
 	case h.size != len(stored):
 		err = fmt.Errorf("the header gives its size as %d where %d is expected", h.size, len(stored))
 	case h.checksumType != r.checksumType:
-		// Or one flipped bit could turn a block's checksums off.
-		err = errors.New("its checksum type is not that of the rest of the file")
+		err = errChecksumType
 	case h.kind != kind:
 		err = fmt.Errorf("it is marked as a %s block", h.kind)
 	default:

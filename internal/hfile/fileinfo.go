@@ -82,9 +82,10 @@ type Info struct {
 	SkipResetSequenceID bool     // SKIP_RESET_SEQ_ID
 	Historical          bool     // HISTORICAL
 	CompactedFiles      []string // COMPACTION_EVENT_KEY: the files that this one replaces
-	// NeverCopy reports file info that ties the file to its store: any of the
-	// three above, or an entry about MOB files. An entry that is false or empty
-	// has no effect and does not count.
+	MajorCompacted      bool     // MAJOR_COMPACTION_KEY: deletes and surplus versions have been applied
+	// NeverCopy reports what rules out CopyTo: a codec or checksum that we do not
+	// write, or file info that ties the file to its store. That is
+	// SkipResetSequenceID, Historical, or an entry about MOB files.
 	NeverCopy bool
 	// Entries is the file info as stored.
 	Entries map[string][]byte
@@ -180,6 +181,7 @@ func (info *Info) setEntries(f fileInfo) error {
 	info.BulkLoadTimestamp = number(infoBulkLoadTimestamp, 8, 0)
 	info.SkipResetSequenceID = number(infoSkipResetSeqID, 1, 0) != 0
 	info.Historical = number(infoHistorical, 1, 0) != 0
+	info.MajorCompacted = number(infoMajorCompaction, 1, 0) != 0
 	// A bloom filter of a type that we do not know is merely of no use.
 	info.Bloom, _ = ParseBloomType(string(f[infoBloomType]))
 	if info.Bloom == BloomRowPrefix {
@@ -188,8 +190,8 @@ func (info *Info) setEntries(f fileInfo) error {
 		}
 	}
 	err := cmp.Or(info.setEncoding(f), malformed, info.setLastKey(f), info.setTimeRange(f), info.setCompactedFiles(f))
-	info.NeverCopy = info.SkipResetSequenceID || info.Historical || len(info.CompactedFiles) > 0 ||
-		len(f[infoMOBFileRefs]) > 0 || f.has(infoMOBCellsCount)
+	info.NeverCopy = info.SkipResetSequenceID || info.Historical || len(f[infoMOBFileRefs]) > 0 || f.has(infoMOBCellsCount) ||
+		info.Checksum != "CRC32C" || !info.Codec.Writable()
 	return err
 }
 

@@ -108,7 +108,7 @@ func TestFileInfoOfHBase(t *testing.T) {
 	equal(t, "historical", with(infoHistorical, "\xFF").Historical, true)
 	equal(t, "skip reset", with(infoSkipResetSeqID, "\x01").SkipResetSequenceID, true)
 	for entry, want := range map[[2]string]bool{
-		{infoCompactionEvent, "PBUF\x0A\x01a"}: true,
+		{infoCompactionEvent, "PBUF\x0A\x01a"}: false,
 		{infoCompactionEvent, "PBUF"}:          false,
 		{infoHistorical, "\xFF"}:               true,
 		{infoHistorical, "\x00"}:               false,

@@ -6,6 +6,7 @@ import (
 
 	"github.com/hshift/hshift/cell"
 	"github.com/hshift/hshift/internal/hfile"
+	"github.com/hshift/hshift/internal/snapshot"
 	"github.com/hshift/hshift/internal/source"
 	"github.com/hshift/hshift/internal/target"
 	"github.com/hshift/hshift/internal/verify"
@@ -19,9 +20,9 @@ type wholeStore struct {
 
 // writeUnsorted fills a region straight from the source, whose keys stay.
 //
-// A file's metadata cannot rule out markers and hidden cells, so a file that
-// might be copied whole is scanned like any other. It is copied only if the
-// scan showed every one of its cells as a put.
+// A file that might be copied whole is scanned like any other, and copied only
+// if the scan showed every one of its cells as a put. The scan is left out if no
+// digest is wanted and the files' metadata vouches for them.
 func (a *attempt) writeUnsorted(ctx context.Context, out *target.RegionWriter) error {
 	whole := make([]wholeStore, len(a.families))
 	for family := range whole {
@@ -34,7 +35,9 @@ func (a *attempt) writeUnsorted(ctx context.Context, out *target.RegionWriter) e
 			whole[family].WholeFile = file
 		}
 	}
-	if err := a.scanInto(ctx, out, whole); err != nil {
+	if a.vouchedFor(whole) {
+		a.countUnread(whole)
+	} else if err := a.scanInto(ctx, out, whole); err != nil {
 		return err
 	}
 	for family, store := range whole {
@@ -43,7 +46,7 @@ func (a *attempt) writeUnsorted(ctx context.Context, out *target.RegionWriter) e
 		case store.WholeFile == nil:
 		case store.puts > 0 && store.puts == store.Reader.Info().Cells:
 			a.result.Copied++
-			err = out.CopyFile(family, store.File, store.puts)
+			err = out.CopyFile(family, store.Reader)
 		default:
 			err = a.rewrite(ctx, out, family)
 		}
@@ -52,6 +55,40 @@ func (a *attempt) writeUnsorted(ctx context.Context, out *target.RegionWriter) e
 		}
 	}
 	return nil
+}
+
+// vouchedFor reports whether a major compaction has left each store with one
+// file of visible puts, which will all be as visible in the target.
+func (a *attempt) vouchedFor(whole []wholeStore) bool {
+	if !a.plan.Settings.NoVerify || a.plan.Settings.Append {
+		return false
+	}
+	for family, store := range whole {
+		if store.WholeFile == nil {
+			return false
+		}
+		from, to := store.Settings, a.target.Schema.Families[family]
+		into, err := to.Settings()
+		info := store.Reader.Info()
+		// A column marker that a compaction has spared takes the time range back to 0.
+		if err != nil || !info.MajorCompacted || info.MinTimestamp <= 0 || info.MaxTagsLength > 0 ||
+			from.TTL != snapshot.Forever || from.KeepsDeleted() || into.Versions != from.Versions {
+			return false
+		}
+	}
+	return true
+}
+
+// countUnread accounts for files by what they say of themselves.
+func (a *attempt) countUnread(whole []wholeStore) {
+	for i := range whole {
+		info := whole[i].Reader.Info()
+		whole[i].puts = info.Cells
+		a.result.Unread++
+		a.result.Ledger.Read += info.Cells
+		a.result.CellBytes += info.Cells * int64(8+info.AvgKeyLength+info.AvgValueLength)
+	}
+	a.report(a.result.Ledger.Read)
 }
 
 // wholeFile returns a store's only file if it is as the target's would be written, else nil.

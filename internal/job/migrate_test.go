@@ -214,6 +214,13 @@ func TestUnchangedKeyKeepsRegionsAndCopiesOnlyCleanFiles(t *testing.T) {
 		t.Error("the clean file was not copied byte for byte")
 	}
 
+	// Only the marker's file and the pair are not vouched for; a version too many stays as hidden as it was.
+	r.to, r.NoVerify = memoryDir(), true
+	if report := r.must(t); report.UnreadFiles != 3 {
+		t.Errorf("%d files were copied without a scan", report.UnreadFiles)
+	}
+	sameCells(t, scan(t, r.to, false), scan(t, r.from, false))
+
 	r.to, r.Compression = memoryDir(), "GZ"
 	if report := r.must(t); report.CopiedFiles != 0 {
 		t.Error("a file was copied in the wrong codec")

@@ -41,8 +41,10 @@ type Report struct {
 	Ledger      Ledger `json:"ledger"`
 	Rows        int64  `json:"rows"` // written
 	CopiedFiles int    `json:"copied_files"`
-	Verified    bool   `json:"verified"`
-	MaxFileSize int64  `json:"max_file_size"`
+	// UnreadFiles are copied ones whose rows were not counted.
+	UnreadFiles int   `json:"unread_files"`
+	Verified    bool  `json:"verified"`
+	MaxFileSize int64 `json:"max_file_size"`
 
 	Before []RegionReport `json:"regions_before"`
 	After  []RegionReport `json:"regions_after"`
@@ -171,6 +173,7 @@ func (r *Report) addRegions(p *Plan, s *state) {
 			size.CellBytes, size.Cells, size.Rows = size.CellBytes+result.CellBytes, size.Cells+result.Ledger.Written, size.Rows+result.Rows
 			r.Rows += result.Rows
 			r.CopiedFiles += result.Copied
+			r.UnreadFiles += result.Unread
 		}
 	}
 }

@@ -56,6 +56,7 @@ type Result struct {
 	Runs   []Run         `json:"runs,omitempty"`
 	Files  []target.File `json:"files,omitempty"`
 	Copied int           `json:"copied,omitempty"` // how many of Files are the source's, whole
+	Unread int           `json:"unread,omitempty"` // how many of those were not scanned, so that Rows lacks theirs
 
 	Ledger    Ledger `json:"ledger,omitzero"`
 	Rows      int64  `json:"rows,omitempty"`

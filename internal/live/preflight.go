@@ -116,22 +116,22 @@ func (t *Target) checkRoom(ctx context.Context, s status, shares []int64) error 
 // rehearse sends one cell of each family the whole way, into a table of its
 // own. Only that proves that the servers have the codec, in the form that we
 // write, and can reach and move what we stage.
-func (t *Target) rehearse(ctx context.Context, like *target.Table) (err error) {
+func (t *Target) rehearse(ctx context.Context, like *target.Table) error {
 	files := *like
 	files.Schema = like.Schema.Clone()
-	files.Schema.Name.Qualifier = "hshift_rehearsal_" + randomSuffix()
+	files.Schema.Name = t.rehearsalName()
 	delete(files.Schema.Attributes, "READONLY")
 	name := files.Schema.Name
 	files.Dir = t.work.Join(name.Qualifier)
 	t.note(fmt.Sprintf("trying a load on the temporary table %s", name))
+	if err := t.endRehearsal(ctx); err != nil {
+		return err
+	}
 	defer func() {
 		ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), tidyTime)
 		defer cancel()
-		if dropErr := t.cluster.DropTable(ctx, name); dropErr != nil && !errors.Is(dropErr, hbase.ErrNoTable) {
-			t.note(fmt.Sprintf("table %s may be left in the cluster: %v", name, dropErr))
-		}
-		if tidyErr := t.tidy(ctx, name.Qualifier); err == nil {
-			err = tidyErr
+		if err := t.endRehearsal(ctx); err != nil {
+			t.note(fmt.Sprintf("table %s may be left in the cluster; `hshift clean %s` removes it: %v", name, t.URL, err))
 		}
 	}()
 
@@ -162,6 +162,14 @@ func (t *Target) rehearse(ctx context.Context, like *target.Table) (err error) {
 		return errors.Join(errors.New("the servers cannot read a file that they have loaded; see --compression and --zstd-form"), err)
 	}
 	return nil
+}
+
+func (t *Target) endRehearsal(ctx context.Context) error {
+	name := t.rehearsalName()
+	if err := t.cluster.DropTable(ctx, name); err != nil && !errors.Is(err, hbase.ErrNoTable) {
+		return err
+	}
+	return t.tidy(ctx, name.Qualifier)
 }
 
 func (t *Target) loadRehearsal(ctx context.Context, files *target.Table) error {

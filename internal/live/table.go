@@ -57,8 +57,6 @@ func (t *Table) root(ctx context.Context) (storage.Path, error) {
 
 func shortHash(text string) string { return fmt.Sprintf("%.5x", sha256.Sum256([]byte(text))) }
 
-func randomSuffix() string { return strings.ToLower(rand.Text()[:10]) }
-
 // takeSnapshot takes a snapshot, in place of any of that name.
 func (t *Table) takeSnapshot(ctx context.Context, name string) error {
 	if _, err := t.cluster.Schema(ctx, t.URL.Table); err != nil {
@@ -106,7 +104,14 @@ func (t *Table) OpenSnapshot(ctx context.Context, name string) (*source.Table, e
 // Read opens the table through a snapshot of its own, which release deletes.
 // Call release even if Read fails.
 func (t *Table) Read(ctx context.Context) (table *source.Table, release func() error, err error) {
-	name := "hshift-temporary-" + t.URL.Table.Qualifier + "-" + randomSuffix()
+	return t.readAs(ctx, t.temporaryName(strings.ToLower(rand.Text()[:10])))
+}
+
+func (t *Table) temporaryName(suffix string) string {
+	return "hshift-temporary-" + t.URL.Table.Qualifier + "-" + suffix
+}
+
+func (t *Table) readAs(ctx context.Context, name string) (table *source.Table, release func() error, err error) {
 	release = func() error {
 		_, err := t.deleteSnapshot(ctx, name)
 		return err

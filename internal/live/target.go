@@ -79,6 +79,15 @@ func (t *Table) Target(ctx context.Context, staging Staging) (*Target, error) {
 	return &Target{t, staging.Access, dir.Join("hshift-" + name.Namespace + "-" + name.Qualifier + "-" + shortHash(t.cluster.ClusterID()))}, nil
 }
 
+// What a load puts into the cluster for a moment is named after the work
+// directory, so that the next run finds what a killed one has left.
+
+func (t *Target) proofName() string { return t.temporaryName(shortHash(t.work.String())) }
+
+func (t *Target) rehearsalName() snapshot.TableName {
+	return snapshot.TableName{Namespace: t.URL.Table.Namespace, Qualifier: "hshift_rehearsal_" + shortHash(t.work.String())}
+}
+
 // A status is the table as it is just now.
 type status struct {
 	schema  *snapshot.Schema // nil if there is no table
@@ -189,7 +198,10 @@ func (t *Target) Clean(ctx context.Context) (bool, error) {
 	if _, err := job.Clean(ctx, t.JobDir(), t.storage); err != nil {
 		return false, err
 	}
-	return len(entries) > 0, t.work.Remove(ctx)
+	if _, err := t.deleteSnapshot(ctx, t.proofName()); err != nil {
+		return false, err
+	}
+	return len(entries) > 0, errors.Join(t.endRehearsal(ctx), t.work.Remove(ctx))
 }
 
 func (t *Target) abandon(ctx context.Context, work storage.Path) error {

@@ -206,7 +206,9 @@ func (l *loader) grantAccess(ctx context.Context, files []File) error {
 		return nil
 	}
 	forDirs := l.Access
-	forDirs.Mode |= forDirs.Mode & 0o444 >> 2 // who may read may also enter
+	if forDirs.Mode != 0 {
+		forDirs.Mode |= forDirs.Mode&0o444>>2 | 0o700 // who may read may also enter, and we must be able to tidy up
+	}
 	granted := map[string]bool{}
 	for _, f := range files {
 		path := l.path(f)

@@ -5,13 +5,15 @@ import (
 	"slices"
 
 	"github.com/hshift/hshift/internal/hfile"
+	"github.com/hshift/hshift/internal/snapshot"
 	"github.com/hshift/hshift/internal/storage"
 )
 
 // A WholeFile is the one HFile that makes up a store. It must be closed.
 type WholeFile struct {
 	storage.File
-	Reader *hfile.Reader
+	Reader   *hfile.Reader
+	Settings snapshot.Settings // of its family
 }
 
 // WholeFile opens the file of a region's store if a copy of it could stand for
@@ -28,12 +30,13 @@ func (t *Table) WholeFile(ctx context.Context, region int, family string) (*Whol
 	if len(files) != 1 || files[0].isReference || files[0].info.NeverCopy {
 		return nil, nil
 	}
-	if settings, err := t.settings(t.Schema.Families[index]); err != nil || settings.MOB {
+	settings, err := t.settings(t.Schema.Families[index])
+	if err != nil || settings.MOB {
 		return nil, err
 	}
 	opened, err := files[0].open(ctx)
 	if err != nil {
 		return nil, err
 	}
-	return &WholeFile{opened.file, opened.Reader}, nil
+	return &WholeFile{opened.file, opened.Reader, settings}, nil
 }

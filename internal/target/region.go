@@ -5,7 +5,6 @@ import (
 	"crypto/rand"
 	"encoding/hex"
 	"fmt"
-	"io"
 	"slices"
 
 	"github.com/hshift/hshift/cell"
@@ -90,17 +89,13 @@ func (w *RegionWriter) create(family int) (*store, error) {
 }
 
 // CopyFile takes a whole HFile as a family's file, in place of Append.
-func (w *RegionWriter) CopyFile(family int, from storage.File, cells int64) error {
+func (w *RegionWriter) CopyFile(family int, from *hfile.Reader) error {
 	s, err := w.create(family)
 	if err != nil {
 		return err
 	}
-	s.Cells = cells
-	buffer := make([]byte, min(from.Size(), 1<<20))
-	s.Size, err = io.CopyBuffer(s.out, io.NewSectionReader(from, 0, from.Size()), buffer)
-	if err == nil && s.Size != from.Size() {
-		err = fmt.Errorf("copy to %s: the source ended after %d of %d bytes", w.table.Path(w.start, s.File), s.Size, from.Size())
-	}
+	s.Cells = from.Info().Cells
+	s.Size, err = from.CopyTo(s.out)
 	return err
 }
 

@@ -76,6 +76,9 @@ func (d *Daemon) Wait() error {
 	return nil
 }
 
+// Exited is closed when the process has ended.
+func (d *Daemon) Exited() <-chan struct{} { return d.exited }
+
 // Kill ends the process as kill -9 does, and returns when it is gone.
 func (d *Daemon) Kill() {
 	_ = d.cmd.Process.Kill() // It may have ended already.

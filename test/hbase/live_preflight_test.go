@@ -112,7 +112,7 @@ func TestLivePermissions(t *testing.T) {
 	}
 	early(asAda("migrate", source, served(target)), "--staging")
 	succeed(t, home.FS.SetAccess(t.Context(), home.Name, storage.Access{User: "ada"}))
-	early(asAda("migrate", source, served(target), "--chmod", "444"), "cannot read or move", "--chmod")
+	early(asAda("migrate", source, served(target), "--chmod", "200"), "cannot read or move", "--chmod")
 
 	proxy, url := rpcProxy(t, target)
 	user := adasClient(t)

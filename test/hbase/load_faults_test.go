@@ -5,7 +5,6 @@ import (
 	"path/filepath"
 	"strings"
 	"testing"
-	"time"
 
 	"github.com/hshift/hshift/test/cluster"
 	"github.com/hshift/hshift/test/harness"
@@ -37,8 +36,7 @@ func interrupt(t *testing.T, proxy *cluster.Proxy, at moment, args []string, mea
 	select {
 	case <-reached:
 		meanwhile(process)
-	case <-time.After(2 * time.Minute):
-		process.Kill()
+	case <-process.Exited():
 		t.Fatalf("hshift did not come to %v: %v", at, process.Wait())
 	}
 	return process
@@ -80,12 +78,12 @@ func TestLoadResumesAfterKill(t *testing.T) {
 	proxy, url := rpcProxy(t, target)
 	args := []string{"migrate", strings.Replace(url, target, source, 1), url, "--key", bitreverse, "--regions", "4", "--staging", staging.Name}
 	for _, at := range []moment{
-		{"IsSnapshotDone", 1},  // the source's snapshot is being taken
-		{"BulkLoadHFile", 1},   // in the rehearsal
-		{"CreateTable", 2},     // the files are written
-		{"BulkLoadHFile", 3},   // some regions are loaded
-		{"CleanupBulkLoad", 1}, // all are
-		{"IsSnapshotDone", 1},  // the target's snapshot is being taken
+		{"getProcedureResult", 1}, // the source's snapshot is being taken
+		{"BulkLoadHFile", 1},      // in the rehearsal
+		{"CreateTable", 2},        // the files are written
+		{"BulkLoadHFile", 3},      // some regions are loaded
+		{"CleanupBulkLoad", 1},    // all are
+		{"getProcedureResult", 1}, // the target's snapshot is being taken
 	} {
 		interrupt(t, proxy, at, args, (*cluster.Daemon).Kill)
 	}

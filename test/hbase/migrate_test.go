@@ -131,7 +131,13 @@ func TestUnchangedKey(t *testing.T) {
 
 	t.Run("compacted", func(t *testing.T) {
 		shell(t).Compact(table)
-		migration{table, migrateAndClone(t, inRoot(snapshot(t, table))), "key", w.Rows}.checkAll(t)
+		source := inRoot(snapshot(t, table))
+		migration{table, migrateAndClone(t, source), "key", w.Rows}.checkAll(t)
+
+		target := newName(t)
+		holdsAll(t, "the report", hshift(t, "migrate", source, served(target), "--no-verify", "--json"), `"unread_files": 4`)
+		migration{table, target, "key", w.Rows}.checkAll(t)
+		hshift(t, "clean", served(target))
 	})
 }
 
