@@ -31,6 +31,11 @@ func (c *Client) CreateSnapshot(ctx context.Context, table snapshot.TableName, n
 	if _, err := c.Schema(ctx, table); err != nil {
 		return err
 	}
+	// The procedure fails if another snapshot of the table is being taken.
+	return failed(c.retry(ctx, func() error { return c.takeSnapshot(ctx, table, name) }), "take snapshot %s of %s", name, table)
+}
+
+func (c *Client) takeSnapshot(ctx context.Context, table snapshot.TableName, name string) error {
 	// Before 2.6 the master ignores the nonce, and runs no procedure.
 	r, err := c.submit(ctx, request{method: "Snapshot", body: c.withNonce(snapshotRequest(name, table), 2), once: !c.AtLeast(2, 6)})
 	id, err := decode(r, err, func(m pb.Message) int64 { return m.Int(2) })
@@ -39,7 +44,7 @@ func (c *Client) CreateSnapshot(ctx context.Context, table snapshot.TableName, n
 	} else if err == nil {
 		err = await(ctx, func() (progress, error) { return c.snapshotProgress(ctx, table, name) })
 	}
-	return failed(err, "take snapshot %s of %s", name, table)
+	return err
 }
 
 func (c *Client) snapshotProgress(ctx context.Context, table snapshot.TableName, name string) (progress, error) {

@@ -25,6 +25,10 @@ func (r *Reader) CopyTo(w io.Writer) (int64, error) {
 	if err := r.readAt(rest, r.trailer.fileInfoOffset); err != nil {
 		return 0, err
 	}
+	if len(r.info.CompactedFiles) == 0 {
+		_, err := w.Write(rest)
+		return r.info.Size, err
+	}
 	old, err := parseHeader(rest)
 	if err != nil || old.size > len(rest) {
 		return 0, r.badBlock(kindFileInfo, r.trailer.fileInfoOffset, errors.New("it has changed since the file was opened"))

@@ -47,8 +47,9 @@ func (j *Job) phase(ctx context.Context, name string, total int64, tasks []Task)
 	})
 	// A task's failure does not stop the recording of those that ended before it.
 	group.Go(func() error { return j.record(ctx, results) })
-	if err := group.Wait(); errors.Is(err, journal.ErrFenced) {
-		return errors.Join(err, j.withdraw(ctx, reported))
+	// A task may miss its files before the journal shows that another driver has removed them.
+	if err := group.Wait(); errors.Is(err, journal.ErrFenced) || err != nil && ctx.Err() == nil && j.state.journal.Fenced(ctx) {
+		return errors.Join(journal.ErrFenced, j.withdraw(ctx, reported))
 	} else if err != nil {
 		return err
 	}

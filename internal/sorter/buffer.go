@@ -25,6 +25,7 @@ type Buffer struct {
 	entries []entry
 	spare   []entry // the radix sort's second array
 	limit   int     // of the slab; only a lone record may exceed it
+	fetched byte    // keeps the compiler from dropping the loads of fetch
 }
 
 // NewBuffer returns a Buffer that takes size bytes of memory when full.
@@ -63,15 +64,32 @@ func (b *Buffer) Reset() { b.slab, b.entries = b.slab[:0], b.entries[:0] }
 func (b *Buffer) Drain(w *RunWriter) error {
 	defer b.Reset()
 	b.sort(b.entries, 0)
-	for _, e := range b.entries {
-		encoded := b.slab[e.offset : e.offset+e.size]
-		key, rest := Field(encoded)
-		weight, _ := binary.Uvarint(rest)
-		if err := w.add(key, int64(weight), encoded); err != nil {
-			return err
+	for batch := range slices.Chunk(b.entries, fetchBatch) {
+		b.fetch(batch)
+		for _, e := range batch {
+			encoded := b.slab[e.offset : e.offset+e.size]
+			key, rest := Field(encoded)
+			weight, _ := binary.Uvarint(rest)
+			if err := w.add(key, int64(weight), encoded); err != nil {
+				return err
+			}
 		}
 	}
 	return nil
+}
+
+const fetchBatch = 32
+
+// fetch brings the start of records into the cache. Sorted records lie all over
+// the slab, and the processor waits for many such loads as long as for one.
+func (b *Buffer) fetch(batch []entry) {
+	const line = 64
+	sum := b.fetched
+	for _, e := range batch {
+		last := min(e.size-1, 3*line)
+		sum += b.slab[e.offset] + b.slab[e.offset+min(line, last)] + b.slab[e.offset+min(2*line, last)] + b.slab[e.offset+last]
+	}
+	b.fetched = sum
 }
 
 func (b *Buffer) key(e entry) []byte {

@@ -219,7 +219,7 @@ func (w *memoryWriter) Write(p []byte) (int, error) {
 	if len(rest) > 0 {
 		// Chunks grow with the file, so that small writes do not make many.
 		room := max(len(rest), int(min(d.size/8, maxSpare)))
-		d.chunks = append(d.chunks, memoryChunk{d.size, append(slices.Grow([]byte(nil), room), rest...)})
+		d.chunks = append(d.chunks, memoryChunk{d.size, append(make([]byte, 0, room), rest...)})
 		d.size += int64(len(rest))
 	}
 	return len(p), nil

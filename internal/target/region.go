@@ -100,8 +100,16 @@ func (w *RegionWriter) CopyFile(family int, from *hfile.Reader) error {
 }
 
 // Finish makes the files durable and returns them.
-func (w *RegionWriter) Finish() ([]File, error) {
+func (w *RegionWriter) Finish() (_ []File, err error) {
 	var files []File
+	defer func() {
+		if err == nil {
+			return
+		}
+		for _, f := range files { // which nobody would know of
+			_ = w.table.Path(w.start, f).Remove(context.WithoutCancel(w.ctx)) // A sweep finds what stays.
+		}
+	}()
 	for _, s := range w.stores {
 		if s.cells != nil {
 			summary, err := s.cells.Finish()
