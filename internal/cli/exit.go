@@ -26,8 +26,11 @@ const (
 
 // Main runs the process's command line and returns the exit code. SIGINT and
 // SIGTERM ask the command to stop, and a second signal exits at once.
-func Main() int {
-	ctx, cancel := context.WithCancel(context.Background())
+func Main() int { return MainIn(context.Background()) }
+
+// MainIn is Main within a context, which may hold a program's own functions.
+func MainIn(ctx context.Context) int {
+	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
 	signals := make(chan os.Signal, 2)
 	signal.Notify(signals, os.Interrupt, syscall.SIGTERM)
@@ -44,6 +47,24 @@ func Main() int {
 
 // execute runs one command line and returns the exit code.
 func execute(ctx context.Context, root *cobra.Command, args []string, stdout, stderr io.Writer) int {
+	err := runLine(ctx, root, args, stdout, stderr)
+	code := exitCode(err)
+	if code != exitDone {
+		message := err.Error()
+		if ctx.Err() != nil {
+			message = strings.ReplaceAll(message, context.Canceled.Error(), "interrupted")
+		}
+		fmt.Fprintln(stderr, "hshift:", message)
+	}
+	return code
+}
+
+// Run runs one command line, and leaves its error to the caller.
+func Run(ctx context.Context, args []string, stdout, stderr io.Writer) error {
+	return runLine(ctx, newRootCommand(), args, stdout, stderr)
+}
+
+func runLine(ctx context.Context, root *cobra.Command, args []string, stdout, stderr io.Writer) error {
 	out := &resultWriter{w: stdout}
 	root.SetOut(out)
 	root.SetErr(stderr)
@@ -59,15 +80,7 @@ func execute(ctx context.Context, root *cobra.Command, args []string, stdout, st
 	case !accepted && out.err == nil:
 		err = fault.Newf(fault.ErrUsage, "%s\nSee '%s --help'.", strings.TrimSpace(err.Error()), cmd.CommandPath())
 	}
-	code := exitCode(err)
-	if code != exitDone {
-		message := err.Error()
-		if ctx.Err() != nil {
-			message = strings.ReplaceAll(message, context.Canceled.Error(), "interrupted")
-		}
-		fmt.Fprintln(stderr, "hshift:", message)
-	}
-	return code
+	return err
 }
 
 func exitCode(err error) int {

@@ -38,6 +38,7 @@ type jobOptions struct {
 	settings   job.Settings
 	resources  job.Resources
 	collisions string
+	groupBy    string
 	asOf       int64
 	bandwidth  int64
 	target     targetOptions
@@ -54,6 +55,7 @@ func (o *jobOptions) addTransformFlags(cmd *cobra.Command) {
 	cmd.Flags().BoolVar(&o.settings.Raw, "raw", false, "take delete markers and the cells that they hide too")
 	instantFlag(cmd, &o.asOf, "as-of", "the time by which TTLs run out (default when the job began)")
 	addStageFlags(cmd, &o.settings.Spec)
+	o.addGroupFlags(cmd)
 }
 
 // addRunFlags adds the flags that say where the job runs and what it may use.

@@ -111,6 +111,9 @@ type migrateResult struct {
 }
 
 func (o *migrateOptions) run(ctx context.Context, s streams, args []string) error {
+	if err := o.completeStages(ctx); err != nil {
+		return err
+	}
 	result, err := o.migrate(ctx, s, args[0], args[1])
 	if err != nil {
 		return err

@@ -31,6 +31,12 @@ func printPlan(w io.Writer, result migrateResult) {
 		} else {
 			fmt.Fprintln(w, "Key\tunchanged, so nothing is sorted")
 		}
+		if flags := r.Stages.Flags(); flags != "" {
+			fmt.Fprintf(w, "Stages\t%s\n", flags)
+		}
+		if r.Stages.Job != "" {
+			fmt.Fprintf(w, "Functions\tof job %s\n", r.Stages.Job)
+		}
 		fmt.Fprintf(w, "As of\t%s\n", formatInstant(r.AsOf))
 		for _, f := range r.Families {
 			fmt.Fprintf(w, "Family %s\t%s\n", f.Name, describeStorage(f))

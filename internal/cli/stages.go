@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"context"
 	"errors"
 	"strings"
 
@@ -8,6 +9,7 @@ import (
 
 	"github.com/hshift/hshift/cell"
 	"github.com/hshift/hshift/internal/expr"
+	"github.com/hshift/hshift/internal/fault"
 	"github.com/hshift/hshift/internal/transform"
 )
 
@@ -15,7 +17,13 @@ const stagesHelp = `Deletes and TTLs are applied first. Then come the flags that
 --rename and --key, in that order. Every EXPR reads the source's row, under its old
 names. A column that a row lacks makes --where false and leaves --set undone:
   --prefix 2024 --columns d --where 'atoi(col("d:status")) >= 500'
-  --rename old=new,cf:a=cf:b --drop cf:secret --set 'cf:name=upper(col("cf:name"))'`
+  --rename old=new,cf:a=cf:b --drop cf:secret --set 'cf:name=upper(col("cf:name"))'
+
+--group-by makes one row for each value of an EXPR, with a column for each
+--aggregate: count, sum, min, max, first, last, minbytes, maxbytes, collect or
+collectcolumns. Numbers are decimal text unless a function says otherwise:
+  --group-by 'col("d:user")' --aggregate 's:hits=count()'
+      --aggregate 's:bytes=fromint64(sum(toint32(col("d:bytes"))))'`
 
 // addStageFlags adds the flags that select and reshape.
 func addStageFlags(cmd *cobra.Command, spec *transform.Spec) {
@@ -62,4 +70,28 @@ func addStageFlags(cmd *cobra.Command, spec *transform.Spec) {
 	parsedFlag(cmd, &spec.Rename, "rename", "OLD=NEW", "rename families and columns, or move a column to another family; with commas between", func(list string) ([]string, error) {
 		return append(spec.Rename, strings.Split(list, ",")...), nil
 	})
+}
+
+// addGroupFlags adds the flags that aggregate.
+func (o *jobOptions) addGroupFlags(cmd *cobra.Command) {
+	spec := &o.settings.Spec
+	cmd.Flags().StringVar(&o.groupBy, "group-by", "", "make one row for each value of `EXPR`, which becomes its key")
+	parsedFlag(cmd, &spec.Aggregate, "aggregate", "COLUMN=AGGREGATE", "a column of each group's row; may be given again", func(text string) ([]string, error) {
+		return append(spec.Aggregate, text), nil
+	})
+	cmd.MarkFlagsMutuallyExclusive("key", "group-by")
+}
+
+// completeStages adds the program's own functions to the settings, and makes the group the key.
+func (o *jobOptions) completeStages(ctx context.Context) error {
+	s := &o.settings
+	switch s.Program = transform.FunctionsOf(ctx).Program(); {
+	case o.groupBy != "" && !s.Groups():
+		return fault.Newf(fault.ErrUsage, "--group-by needs an --aggregate, such as --aggregate 'cf:rows=count()'; --key with --on-collision merge joins rows as they are")
+	case o.groupBy == "" && len(s.Aggregate) > 0:
+		return fault.Newf(fault.ErrUsage, `--aggregate needs --group-by EXPR; --group-by '"all"' makes one group of all rows`)
+	case o.groupBy != "":
+		s.Key = o.groupBy
+	}
+	return nil
 }

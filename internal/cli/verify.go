@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"io"
@@ -43,6 +44,9 @@ that SOURCE may. If the tables differ, the rows are named and the exit code is 3
 }
 
 func (o *verifyOptions) run(ctx context.Context, s streams, args []string) error {
+	if err := o.completeStages(ctx); err != nil {
+		return err
+	}
 	display := newProgress(s)
 	options, client, err := o.open(s, display)
 	if err != nil {
@@ -74,7 +78,7 @@ func (o *verifyOptions) run(ctx context.Context, s streams, args []string) error
 	if made != nil && options.AsOf == nil {
 		options.AsOf = &made.AsOf
 	}
-	if options.Scratch == "" && options.Merge {
+	if options.Scratch == "" && (options.Merge || options.Groups()) {
 		options.Scratch = os.TempDir()
 	}
 	c, err := job.Compare(ctx, options, table)
@@ -87,6 +91,12 @@ func (o *verifyOptions) run(ctx context.Context, s streams, args []string) error
 	}
 	if made != nil && made.Key != options.Key {
 		s.note("the target was written with --key '%s'", made.Key)
+	}
+	if made != nil && made.Stages.Flags() != options.Flags() {
+		s.note("the target was written with %s", cmp.Or(made.Stages.Flags(), "no flag that selects, reshapes or aggregates"))
+	}
+	if made != nil && made.Stages.Job != options.Job && made.Stages.Job != "" {
+		s.note("the target was written by the functions of job %q; verify it with the program that has them", made.Stages.Job)
 	}
 	return fault.Newf(fault.ErrDiffers, "the tables differ in %s", differingRows(c))
 }

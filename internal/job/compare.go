@@ -92,10 +92,12 @@ func (j *Job) Holds(ctx context.Context, table *source.Table) (bool, error) {
 	return found == written, err
 }
 
+func (w *Worker) joinsRows() bool { return w.collisions == record.Merge || w.plan.Settings.Groups() }
+
 // expectedSide is the source through the transform. Where rows merge, only the sorted runs show what comes of them.
 func (j *Job) expectedSide(ctx context.Context) (side verify.Side, err error) {
 	w := j.worker
-	if w.collisions != record.Merge {
+	if !w.joinsRows() {
 		side.Scan = func(ctx context.Context, start, stop []byte) verify.Stream { return w.scan(ctx, start, stop) }
 		side.Ranges, err = w.source.Ranges(ctx, rangeSize(j.plan.Estimate.TargetBytes, j.options.Workers))
 		return side, err
@@ -127,7 +129,7 @@ func Compare(ctx context.Context, o Options, table *source.Table) (c *verify.Com
 	if err := j.makeWorker(); err != nil {
 		return nil, err
 	}
-	if j.worker.collisions == record.Merge {
+	if j.worker.joinsRows() {
 		defer func() { err = errors.Join(err, j.worker.scratch.Remove(context.WithoutCancel(ctx))) }()
 		if err := errors.Join(checkPlaces(o), j.checkSpace(ctx)); err != nil {
 			return nil, err

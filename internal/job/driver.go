@@ -77,6 +77,9 @@ func (j *Job) write(ctx context.Context) error {
 		}
 		read := j.state.ledger()
 		total = read.Read + read.Made - read.Hidden - read.Filtered
+		if j.plan.Settings.Groups() {
+			total -= read.Merged
+		}
 	}
 	if err := j.phase(ctx, "write", total, tasks); err != nil {
 		return err

@@ -56,6 +56,9 @@ func (p *Plan) estimate(ctx context.Context, o Options, key *expr.Expr, chain *t
 	if !p.Sorts && !chain.ChangesCells() {
 		return nil
 	}
+	if p.Settings.Groups() {
+		return p.estimateGroups(ctx, o, chain, ranges)
+	}
 	s := sample{buffer: sorter.NewBuffer(4 * sampleRanges * sampleBytes)}
 	for i := 0; i < len(ranges); i += 1 + len(ranges)/sampleRanges {
 		rows := chain.Sample(ctx, o.Source, ranges[i].Start, ranges[i].Stop, sampleCells)

@@ -25,6 +25,8 @@ type merge struct {
 	ID     string   `json:"id"`
 	Inputs []string `json:"inputs"` // the names of runs
 	Splits [][]byte `json:"splits,omitempty"`
+	// Reduces marks the last merge of a job that groups.
+	Reduces bool `json:"reduces,omitempty"`
 }
 
 func (m *merge) taskID(piece int) string { return fmt.Sprintf("%s-%05d", m.ID, piece) }
@@ -173,7 +175,7 @@ func (j *Job) runRound(ctx context.Context, merges []*merge, runs map[string][]R
 		total += weight(inputs[m])
 		var start []byte
 		for i, stop := range append(slices.Clone(m.Splits), nil) {
-			tasks = append(tasks, Task{ID: m.taskID(i), Kind: Merge, Start: start, Stop: stop, Runs: inputs[m], Into: m.ID})
+			tasks = append(tasks, Task{ID: m.taskID(i), Kind: m.kind(), Start: start, Stop: stop, Runs: inputs[m], Into: m.ID})
 			start = stop
 		}
 	}
@@ -192,7 +194,7 @@ func (j *Job) runRound(ctx context.Context, merges []*merge, runs map[string][]R
 		}
 		return nil
 	}
-	return j.phase(ctx, "merge", j.plan.cellsIn(total), tasks)
+	return j.phase(ctx, string(merges[0].kind()), j.plan.cellsIn(total), tasks)
 }
 
 // mergeGroups picks the smallest runs, and no more of them than must be merged
@@ -223,11 +225,15 @@ func (a *attempt) merge(ctx context.Context) error {
 	if err := merger.Open(ctx, a.locate(t.Runs), t.Start, t.Stop); err != nil {
 		return err
 	}
-	inMemory, size := len(t.Start)+len(t.Stop) == 0, int64(0)
+	// Nothing says how much a Reduce task will make, so no room can be kept for it.
+	inMemory, size := len(t.Start)+len(t.Stop) == 0 && t.Kind == Merge, int64(0)
 	for _, r := range t.Runs {
 		inMemory, size = inMemory && r.InMemory, size+r.Size
 	}
 	err := a.writeRun(ctx, inMemory && a.memory.reserve(size), new(sorter.RunWriter), func(w *sorter.RunWriter) error {
+		if t.Kind == Reduce {
+			return a.reduceInto(ctx, w, merger)
+		}
 		return w.Copy(merger, func(weight int64) { a.report(a.plan.cellsIn(weight)) })
 	})
 	if err == nil {

@@ -82,7 +82,7 @@ func newPlan(ctx context.Context, o Options, survey *source.Survey) (*Plan, erro
 		return nil, err
 	}
 	now := time.Now().UnixMilli()
-	p := &Plan{ID: rand.Text(), Settings: o.Settings, Created: now, AsOf: now, Fingerprint: survey.Fingerprint, Sorts: !key.IsIdentity() || o.Source.Table() == nil}
+	p := &Plan{ID: rand.Text(), Settings: o.Settings, Created: now, AsOf: now, Fingerprint: survey.Fingerprint, Sorts: !key.IsIdentity() || o.MakesRows() || o.Source.Table() == nil}
 	if o.AsOf != nil {
 		p.AsOf = *o.AsOf
 	}
@@ -143,7 +143,7 @@ func checkKey(o Options, key *expr.Expr, chain *transform.Chain) error {
 			return fault.Newf(fault.ErrUsage, "--key reads family %s, which table %s does not have", cell.Escape(c.Family), schema.Name)
 		}
 	}
-	if !key.IsIdentity() && !o.AllowPhoenix && transform.IsPhoenix(schema) {
+	if (!key.IsIdentity() || o.MakesRows()) && !o.AllowPhoenix && transform.IsPhoenix(schema) {
 		return fault.Newf(fault.ErrUnsupported, "table %s belongs to Apache Phoenix, whose catalog and indexes describe the old key; "+
 			"pass --allow-phoenix to re-key it all the same", schema.Name)
 	}
@@ -164,7 +164,7 @@ func checkKey(o Options, key *expr.Expr, chain *transform.Chain) error {
 
 func (p *Plan) collisions(key *expr.Expr) record.Collisions {
 	switch {
-	case key.OneToOne():
+	case p.Settings.Groups() || key.OneToOne() && !p.Settings.Maps:
 		return record.Impossible
 	case p.Settings.Merge:
 		return record.Merge

@@ -35,6 +35,8 @@ func (a *attempt) read(ctx context.Context) error {
 	fill := a.pack
 	if !a.plan.Sorts {
 		fill = a.weigh
+	} else if a.plan.Settings.Groups() {
+		fill = a.group
 	}
 	if err := fill(rows, emit); err != nil {
 		return err

@@ -33,6 +33,8 @@ type Report struct {
 	AsOf     int64         `json:"as_of"`
 	Updated  int64         `json:"updated,omitempty"`
 
+	Stages transform.Spec `json:"stages,omitzero"`
+
 	Families   []FamilyReport        `json:"families"`
 	Attributes []transform.Attribute `json:"attributes"`
 	Estimate   EstimateReport        `json:"estimate"`
@@ -118,7 +120,7 @@ func newReport(dir storage.Path, p *Plan, s *state, finished bool, ran map[Kind]
 	}
 	r := &Report{
 		State: Unfinished, Source: p.Settings.Source, Live: p.Settings.Live, Target: dir.String(), Layout: table.Layout, Table: table.Schema.Name.String(),
-		Key: p.Settings.Key, Sorts: p.Sorts, AsOf: p.AsOf, Updated: s.journal.Updated, MaxFileSize: p.MaxFileSize,
+		Key: p.Settings.Key, Stages: p.Settings.Spec, Sorts: p.Sorts, AsOf: p.AsOf, Updated: s.journal.Updated, MaxFileSize: p.MaxFileSize,
 		Attributes: append([]transform.Attribute{}, p.Attributes...), Ledger: s.ledger(), Verified: finished && !p.Settings.NoVerify,
 		Estimate: EstimateReport{p.Estimate.Regions, p.Estimate.TargetBytes, p.Estimate.ScratchBytes, p.Estimate.Examples, p.Settings.Splits},
 	}
@@ -196,11 +198,12 @@ func (r *Report) addPhases(p *Plan, s *state, ran map[Kind]int) {
 		}
 	}
 	add(Read, len(p.Ranges))
-	pieces := 0
+	pieces := map[Kind]int{}
 	for _, m := range s.merges {
-		pieces += len(m.Splits) + 1
+		pieces[m.kind()] += len(m.Splits) + 1
 	}
-	add(Merge, pieces)
+	add(Merge, pieces[Merge])
+	add(Reduce, pieces[Reduce])
 	add(Write, regions)
 	if !p.Settings.NoVerify {
 		add(Verify, regions)

@@ -43,7 +43,7 @@ func (j *Job) lostTasks(ctx context.Context) (lost []string, err error) {
 		}
 	}
 	// A merged run mixes the records of many tasks, so then all is sorted anew.
-	anew := len(gone) > 0 && len(j.state.of(Merge)) > 0
+	anew := len(gone) > 0 && len(j.state.of(Merge))+len(j.state.of(Reduce)) > 0
 	for _, m := range j.state.merges {
 		if len(gone) > 0 {
 			lost = append(lost, m.ID)

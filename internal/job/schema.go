@@ -31,7 +31,11 @@ func (p *Plan) decideSchema(o Options, key *expr.Expr, chain *transform.Chain, s
 	if p.Attributes, err = transform.SiftAttributes(schema, o.Keep, o.Drop); err != nil {
 		return err
 	}
-	transform.StoreKey(schema, key, p.Attributes)
+	if o.MakesRows() {
+		transform.ForgetKey(schema, p.Attributes)
+	} else {
+		transform.StoreKey(schema, key, p.Attributes)
+	}
 	sized := schema
 	if o.Into != nil && o.Into.Schema != nil {
 		sized = o.Into.Schema
@@ -47,7 +51,7 @@ func (p *Plan) decideSchema(o Options, key *expr.Expr, chain *transform.Chain, s
 				return err
 			}
 		}
-		p.Tags = append(p.Tags, hasTags(chain, survey, f.Name))
+		p.Tags = append(p.Tags, o.Job != "" || len(o.Aggregate) == 0 && hasTags(chain, survey, f.Name))
 	}
 	if p.MaxFileSize, err = MaxFileSize(sized, o.Conf); err != nil {
 		return err

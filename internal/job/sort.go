@@ -20,7 +20,10 @@ func (j *Job) sort(ctx context.Context) error {
 	if err := j.phase(ctx, "read", j.plan.Estimate.SourceCells, tasks); err != nil {
 		return err
 	}
-	if err := j.mergeRuns(ctx); err != nil || j.state.cut != nil {
+	if err := j.mergeRuns(ctx); err != nil {
+		return err
+	}
+	if err := j.reduce(ctx); err != nil || j.state.cut != nil {
 		return err
 	}
 	splits, err := j.splits(ctx)

@@ -17,6 +17,8 @@ const (
 	Read Kind = "read"
 	// Merge writes a key range of several runs as a piece of one.
 	Merge Kind = "merge"
+	// Reduce is a Merge that makes one row of each group.
+	Reduce Kind = "reduce"
 	// Write makes the files of a target region.
 	Write Kind = "write"
 	// Verify reads those files back.
@@ -31,7 +33,7 @@ type Task struct {
 	Stop  []byte `json:"stop,omitempty"`
 	// Runs may hold files outside the task's range, so that tasks can share one list.
 	Runs []Run  `json:"runs,omitempty"`
-	Into string `json:"into,omitempty"` // the run that a Merge task writes a piece of
+	Into string `json:"into,omitempty"` // the run that a Merge or Reduce task writes a piece of
 
 	Region      int           `json:"region,omitempty"` // of the target
 	RegionStart []byte        `json:"region_start,omitempty"`

@@ -59,6 +59,9 @@ func OpenWorker(ctx context.Context, planPath storage.Path, sourceClient, target
 	if err != nil {
 		return nil, err
 	}
+	if err := plan.Settings.CheckProgram(ctx); err != nil {
+		return nil, err
+	}
 	input, err := openInput(ctx, plan, sourceClient)
 	if err != nil {
 		return nil, err
@@ -74,12 +77,15 @@ func (w *Worker) Resources() Resources { return w.memory.Resources }
 
 // Run makes one attempt at a task.
 func (w *Worker) Run(ctx context.Context, task Task) (*Result, error) {
+	if err := w.plan.Settings.CheckProgram(ctx); err != nil {
+		return nil, err
+	}
 	a := &attempt{Worker: w, task: task, result: Result{Task: task.ID, Kind: task.Kind}}
 	var err error
 	switch task.Kind {
 	case Read:
 		err = a.read(ctx)
-	case Merge:
+	case Merge, Reduce:
 		err = a.merge(ctx)
 	case Write:
 		err = a.write(ctx)

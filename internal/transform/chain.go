@@ -22,7 +22,7 @@ type Options struct {
 }
 
 // A Chain is a Spec made ready for one input. Rows pass its stages in this
-// order: select, where, set, rename, key. Every expression reads the input's
+// order: select, where, set, map, rename, key. Every expression reads the input's
 // row, whatever is selected of it. A Chain is immutable and safe for concurrent use.
 type Chain struct {
 	spec    Spec
@@ -35,7 +35,9 @@ type Chain struct {
 
 	where       *expr.Value
 	assignments []assignment
+	mapped      map[string]bool // the families that a map function may write to; nil for any
 	moves       moves
+	aggregates  []Aggregate
 	// mixes says that a cell may end up under another family's rules, or beside another column's versions.
 	mixes bool
 
@@ -71,6 +73,12 @@ func Compile(spec Spec, input *snapshot.Schema, options Options) (c *Chain, err 
 	if err := c.compileExpressions(input); err != nil {
 		return nil, err
 	}
+	if err := c.compileAggregates(input); err != nil {
+		return nil, err
+	}
+	if err := c.compileProgram(input); err != nil {
+		return nil, err
+	}
 	if err := c.rename(); err != nil {
 		return nil, err
 	}
@@ -99,7 +107,7 @@ func (c *Chain) compileExpressions(input *snapshot.Schema) (err error) {
 		if err != nil {
 			return usage("--set %s: %w", text, err)
 		}
-		flag := "--set " + name{string(column.Family), string(column.Qualifier), true}.String()
+		flag := "--set " + columnName(column)
 		value, err := expr.CompileBytes(right)
 		if err != nil {
 			return usage("%s: %w", flag, err)
@@ -137,7 +145,7 @@ func (c *Chain) Reads(family string) bool { return c.choices[family] != nil }
 
 // ChangesCells reports whether any stage but the key has work to do.
 func (c *Chain) ChangesCells() bool {
-	return !c.rows.IsAll() || c.sifts() || c.spec.picksCells() || c.where != nil || c.Reshapes()
+	return !c.rows.IsAll() || c.sifts() || c.spec.picksCells() || c.where != nil || c.Reshapes() || c.spec.Groups()
 }
 
 // Reshapes reports whether cells are made or get other names.
@@ -147,7 +155,7 @@ func (c *Chain) Reshapes() bool { return c.makesCells() || c.moves != nil }
 // markers and hidden cells. If not, deletes are applied first.
 func (c *Chain) KeepsHistory() bool { return !c.mixes && !c.spec.picksCells() }
 
-func (c *Chain) makesCells() bool { return len(c.assignments) > 0 }
+func (c *Chain) makesCells() bool { return len(c.assignments) > 0 || c.spec.Maps }
 
 func (c *Chain) sifts() bool { return len(c.spec.Columns) > 0 || len(c.spec.Without) > 0 }
 
@@ -175,7 +183,7 @@ func (c *Chain) Sample(ctx context.Context, input Input, start, stop []byte, cel
 // Over sends a cursor's rows through the stages. Closing the result closes the cursor.
 func (c *Chain) Over(ctx context.Context, in Cursor) *Rekeyer { return c.over(ctx, in, 0) }
 
-func (c *Chain) over(_ context.Context, in Cursor, limit int64) *Rekeyer {
+func (c *Chain) over(ctx context.Context, in Cursor, limit int64) *Rekeyer {
 	tally, key := new(Tally), c.options.Key
 	if table, ok := in.(*tableCursor); ok {
 		table.times = c.times
@@ -189,14 +197,14 @@ func (c *Chain) over(_ context.Context, in Cursor, limit int64) *Rekeyer {
 	if c.spec.Versions > 0 {
 		in = newest(in, c.spec.Versions, tally)
 	}
-	if c.where != nil || c.Reshapes() {
+	if c.where != nil || c.Reshapes() || len(c.aggregates) > 0 {
 		in = &sharedLook{Cursor: in}
 	}
 	if c.where != nil {
 		in = where(in, c.where, tally)
 	}
 	if c.Reshapes() {
-		in, key = c.reshaped(in, tally), c.identity
+		in, key = c.reshaped(ctx, in, tally), c.identity
 	}
 	rows := Rekey(in, key)
 	rows.tally = tally

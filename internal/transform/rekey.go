@@ -87,6 +87,9 @@ func (r *Rekeyer) Origin() []byte { return r.cursor.Origin() }
 // Counts returns what the cursor has read and hidden so far.
 func (r *Rekeyer) Counts() source.Counts { return r.cursor.Counts() }
 
+// Input returns the cursor, which is on the same cell under its old key.
+func (r *Rekeyer) Input() Cursor { return r.cursor }
+
 // Tally returns what the stages before the key have counted so far.
 func (r *Rekeyer) Tally() Tally { return *r.tally }
 

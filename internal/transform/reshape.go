@@ -2,6 +2,7 @@ package transform
 
 import (
 	"bytes"
+	"context"
 	"fmt"
 	"math"
 	"slices"
@@ -37,6 +38,10 @@ type reshaper struct {
 	key        *expr.Evaluator // nil if the key stays
 	keyColumns Lookup
 
+	mapper Function // nil if there is none
+	row    Row
+	output Output
+
 	started, more  bool // more: the input is at the first cell of a row
 	origin, oldKey []byte
 	newKey         []byte
@@ -46,7 +51,7 @@ type reshaper struct {
 	err            error
 }
 
-func (c *Chain) reshaped(in Cursor, tally *Tally) *reshaper {
+func (c *Chain) reshaped(ctx context.Context, in Cursor, tally *Tally) *reshaper {
 	r := &reshaper{Cursor: in, chain: c, tally: tally}
 	for _, a := range c.assignments {
 		r.setters = append(r.setters, setter{Column: a.column, eval: a.value.Bytes(), columns: in.Look(a.value.Columns())})
@@ -54,8 +59,12 @@ func (c *Chain) reshaped(in Cursor, tally *Tally) *reshaper {
 	if key := c.options.Key; !key.IsIdentity() {
 		r.key, r.keyColumns = key.NewEvaluator(), in.Look(key.Columns())
 	}
-	if c.mixes {
+	if c.mixes && !c.spec.Reduces {
 		r.out.retention = c.retention
+	}
+	if c.spec.Maps {
+		r.mapper, r.err = FunctionsOf(ctx).Map, c.spec.CheckProgram(ctx)
+		r.output = Output{put: r.putMapped, families: c.mapped, made: &tally.Made}
 	}
 	return r
 }
@@ -71,8 +80,7 @@ func (r *reshaper) Next() bool {
 		case more && r.chain.options.Merge:
 			r.tally.Merged++
 		case more:
-			r.err = fault.Newf(fault.ErrKey, "row %s gives the cell %s, which the new table would not show: %s; --on-collision merge drops such cells",
-				cell.Escape(r.oldKey), r.Cell(), cause)
+			r.err = notShown(r.oldKey, r.Cell(), cause)
 		case r.out.Err() != nil || !r.more:
 			r.err = r.out.Err()
 			return false
@@ -92,12 +100,13 @@ func (r *reshaper) takeRow() error {
 		return err
 	}
 	r.held.Reset()
+	r.row.Reset()
 	newest := int64(math.MinInt64)
 	for first := true; r.more && (first || !r.Cursor.NewRow()); first, r.more = false, r.Cursor.Next() {
 		c := r.Cursor.Cell()
 		if newest = max(newest, c.Timestamp); r.replaces(c) {
 			r.tally.Filtered++
-		} else if err := r.put(c); err != nil {
+		} else if err := r.take(c); err != nil {
 			return err
 		}
 	}
@@ -107,9 +116,14 @@ func (r *reshaper) takeRow() error {
 	for i := range r.setters {
 		if s := &r.setters[i]; s.known {
 			r.tally.Made++
-			if err := r.put(&cell.Cell{Row: r.oldKey, Family: s.Family, Qualifier: s.Qualifier, Timestamp: newest, Type: cell.Put, Value: s.value}); err != nil {
+			if err := r.take(&cell.Cell{Row: r.oldKey, Family: s.Family, Qualifier: s.Qualifier, Timestamp: newest, Type: cell.Put, Value: s.value}); err != nil {
 				return err
 			}
+		}
+	}
+	if r.mapper != nil {
+		if err := r.mapper.Call("map", &r.row, &r.output); err != nil {
+			return err
 		}
 	}
 	r.out.reset(&r.held)
@@ -130,7 +144,7 @@ func (r *reshaper) evaluate() error {
 		}
 		s.value, s.known = append(s.value[:0], value...), known
 	}
-	if r.key == nil {
+	if r.key == nil || r.mapper != nil {
 		r.newKey = r.oldKey
 		return nil
 	}
@@ -152,10 +166,30 @@ func (r *reshaper) replaces(c *cell.Cell) bool {
 	})
 }
 
+// take passes a cell on. One that goes into a map function counts as filtered, and all that comes out as made.
+func (r *reshaper) take(c *cell.Cell) error {
+	if r.mapper == nil {
+		return r.put(r.newKey, c)
+	}
+	r.tally.Filtered++
+	return r.row.Add(c)
+}
+
+func (r *reshaper) putMapped(c *cell.Cell) error {
+	if r.key == nil {
+		return r.put(c.Row, c)
+	}
+	key, err := r.key.Eval(c.Row, nil)
+	if err != nil {
+		return fault.Newf(fault.ErrKey, "it made the row %s, which has no new key: %w", cell.Escape(c.Row), err)
+	}
+	return r.put(key, c)
+}
+
 // put holds a cell under its new names.
-func (r *reshaper) put(c *cell.Cell) error {
+func (r *reshaper) put(key []byte, c *cell.Cell) error {
 	r.scratch = *c
-	r.scratch.Row = r.newKey
+	r.scratch.Row = key
 	r.chain.moves.apply(&r.scratch)
 	return r.held.Add(&r.scratch)
 }
@@ -175,6 +209,7 @@ func (r *reshaper) Err() error {
 
 func (r *reshaper) Close() {
 	r.held.Close()
+	r.row.Close()
 	r.Cursor.Close()
 }
 

@@ -3,6 +3,7 @@ package transform
 import (
 	"errors"
 	"fmt"
+	"reflect"
 	"strings"
 
 	"github.com/hshift/hshift/cell"
@@ -26,6 +27,35 @@ type Spec struct {
 	Where  string   `json:"where,omitempty" flag:"--where"`
 	Set    []string `json:"set,omitempty" flag:"--set"`       // COLUMN=EXPR
 	Rename []string `json:"rename,omitempty" flag:"--rename"` // OLD=NEW
+
+	Aggregate []string `json:"aggregate,omitempty" flag:"--aggregate"` // COLUMN=AGGREGATE
+	Program
+}
+
+// Flags returns the Spec as one would type it, apart from its Program.
+func (s *Spec) Flags() string {
+	var words []string
+	for field, value := range reflect.ValueOf(*s).Fields() {
+		flag := field.Tag.Get("flag")
+		switch v := value.Interface().(type) {
+		case []string:
+			for _, item := range v {
+				words = append(words, flag, quoted(item))
+			}
+		case string, int, int64:
+			if !value.IsZero() {
+				words = append(words, flag, quoted(fmt.Sprint(v)))
+			}
+		}
+	}
+	return strings.Join(words, " ")
+}
+
+func quoted(word string) string {
+	if strings.Trim(word, "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789:=_.-") == "" {
+		return word
+	}
+	return "'" + strings.ReplaceAll(word, "'", `'\''`) + "'"
 }
 
 // picksCells reports whether a stage judges cells by more than their names, and

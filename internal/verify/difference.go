@@ -42,8 +42,23 @@ func describe(ctx context.Context, sides pair[Side], key []byte, seen pair[sight
 	want, got := sides[0].scanRow(ctx, seen[0].origin), sides[1].scanRow(ctx, seen[1].origin)
 	defer want.Close()
 	defer got.Close()
-	d.Detail = firstDifference(want, got)
+	d.Detail = firstDifference(oneRow{want, key}, got)
 	return d, errors.Join(want.Err(), got.Err())
+}
+
+// oneRow leaves out the other rows that a map function made of the same source row.
+type oneRow struct {
+	cell.Iterator
+	key []byte
+}
+
+func (r oneRow) Next() bool {
+	for r.Iterator.Next() {
+		if bytes.Equal(r.Cell().Row, r.key) {
+			return true
+		}
+	}
+	return false
 }
 
 func firstDifference(source, target cell.Iterator) string {

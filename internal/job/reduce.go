@@ -1,0 +1,132 @@
+package job
+
+import (
+	"context"
+	"crypto/sha256"
+	"fmt"
+	"maps"
+	"slices"
+
+	"github.com/hshift/hshift/cell"
+	"github.com/hshift/hshift/internal/aggregate"
+	"github.com/hshift/hshift/internal/record"
+	"github.com/hshift/hshift/internal/sorter"
+	"github.com/hshift/hshift/internal/source"
+	"github.com/hshift/hshift/internal/transform"
+	"github.com/hshift/hshift/internal/verify"
+)
+
+// maxCombiner is about the most that pays: more groups than that seldom come again.
+const maxCombiner = 64 << 20
+
+// reduce ends the sort of a job that groups with one more merge, of all runs,
+// which makes each group's row. So regions are cut by what is really written.
+func (j *Job) reduce(ctx context.Context) error {
+	files := j.state.runs()
+	if !j.plan.Settings.Groups() || len(files) == 0 || slices.ContainsFunc(j.state.merges, func(m *merge) bool { return m.Reduces }) {
+		return nil
+	}
+	runs := byRun(files)
+	m := &merge{Inputs: slices.Sorted(maps.Keys(runs)), Reduces: true}
+	piece := min(max(weight(files)/int64(4*j.options.Workers), 256<<10), maxPiece/4)
+	var err error
+	if m.Splits, err = j.cutRoughly(ctx, files, piece); err != nil {
+		return err
+	}
+	sum := sha256.Sum256(fmt.Append(nil, m.Inputs, m.Splits))
+	m.ID = fmt.Sprintf("%s-%x", Reduce, sum[:8])
+	if err := j.state.journal.Append(ctx, entry{Merges: []*merge{m}}); err != nil {
+		return err
+	}
+	return j.runRound(ctx, []*merge{m}, runs)
+}
+
+func (m *merge) kind() Kind {
+	if m.Reduces {
+		return Reduce
+	}
+	return Merge
+}
+
+// reportingRows tells of its progress.
+type reportingRows struct {
+	*transform.Rekeyer
+	attempt *attempt
+	cells   int
+}
+
+func (r *reportingRows) Next() bool {
+	if r.cells++; r.cells%reportEvery == 0 {
+		r.attempt.report(r.Counts().Read)
+	}
+	return r.Rekeyer.Next()
+}
+
+// group turns all rows into the records that Reduce tasks read.
+func (a *attempt) group(rows *transform.Rekeyer, emit func(*sorter.Record) error) error {
+	memory := min(a.memory.Memory/8/int64(a.memory.Workers), maxCombiner)
+	err := aggregate.Pack(a.chain, &reportingRows{Rekeyer: rows, attempt: a}, int(memory), emit)
+	a.result.Ledger = ledgerOf(rows)
+	return err
+}
+
+// reportingRecords tells of its progress.
+type reportingRecords struct {
+	*sorter.Merger
+	attempt         *attempt
+	records, weight int64
+}
+
+func (r *reportingRecords) Next() bool {
+	more := r.Merger.Next()
+	if r.records++; more {
+		r.weight += r.Record().Weight
+	}
+	if !more || r.records%reportEvery == 0 {
+		r.attempt.report(r.attempt.plan.cellsIn(r.weight))
+	}
+	return more
+}
+
+// reduceInto writes the rows of the merger's groups as a Read task of any other job would.
+func (a *attempt) reduceInto(ctx context.Context, w *sorter.RunWriter, merger *sorter.Merger) error {
+	packer := record.NewPacker(a.families, a.collisions, w.InOrder())
+	var hasher verify.Hasher
+	tally, err := aggregate.Reduce(ctx, a.chain, &reportingRecords{Merger: merger, attempt: a}, func(c *cell.Cell, newRow bool) error {
+		if newRow {
+			if err := packer.StartRow(c.Row, nil); err != nil {
+				return err
+			}
+		}
+		if !a.plan.Settings.NoVerify {
+			a.result.Sent.Add(hasher.Digest(c, newRow))
+		}
+		return packer.Add(c)
+	})
+	if err != nil {
+		return err
+	}
+	a.result.Ledger = Ledger{Made: tally.Made, Merged: tally.Merged}
+	return packer.Flush()
+}
+
+// estimateGroups goes by how far a sample combines. A larger one would mostly
+// combine further, so this errs on the high side.
+func (p *Plan) estimateGroups(ctx context.Context, o Options, chain *transform.Chain, ranges []source.Range) error {
+	var read, size int64
+	e := &p.Estimate
+	for i := 0; i < len(ranges); i += 1 + len(ranges)/sampleRanges {
+		rows := chain.Sample(ctx, o.Source, ranges[i].Start, ranges[i].Stop, sampleCells/4)
+		err := aggregate.Pack(chain, rows, 1<<20, func(r *sorter.Record) error {
+			size += r.Weight + int64(len(r.Tie))
+			return nil
+		})
+		read += rows.Counts().Read
+		if rows.Close(); err != nil {
+			return err
+		}
+	}
+	e.SortBytes = int64(float64(size) / float64(max(read, 1)) * float64(e.SourceCells))
+	e.TargetBytes, e.CellBytes, e.ScratchBytes = min(e.TargetBytes, e.SortBytes), e.SortBytes, e.SortBytes/2
+	return nil
+}

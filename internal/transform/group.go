@@ -1,0 +1,174 @@
+package transform
+
+import (
+	"bytes"
+	"slices"
+
+	"github.com/hshift/hshift/cell"
+	"github.com/hshift/hshift/internal/expr"
+	"github.com/hshift/hshift/internal/fault"
+	"github.com/hshift/hshift/internal/snapshot"
+)
+
+// An Aggregate is one --aggregate.
+type Aggregate struct {
+	expr.Column
+	*expr.Aggregate
+}
+
+// Name returns the column, escaped.
+func (a Aggregate) Name() string { return columnName(a.Column) }
+
+func columnName(c expr.Column) string { return cell.Escape(c.Family) + ":" + cell.Escape(c.Qualifier) }
+
+// Groups reports whether the rows that get one key are made into one row after the sort.
+func (s *Spec) Groups() bool { return len(s.Aggregate) > 0 || s.Reduces }
+
+// MakesRows reports whether the new rows are more than the old ones under the key expression.
+func (s *Spec) MakesRows() bool { return s.Groups() || s.Maps }
+
+// Aggregates returns those of the Spec.
+func (c *Chain) Aggregates() []Aggregate { return c.aggregates }
+
+// compileAggregates gives the chain a schema of just their families.
+func (c *Chain) compileAggregates(input *snapshot.Schema) error {
+	if len(c.spec.Aggregate) == 0 {
+		return nil
+	}
+	switch {
+	case c.spec.Job != "":
+		return usage("--aggregate does not go with the functions of job %q; give the job a Reduce", c.spec.Job)
+	case len(c.spec.Set) > 0 || len(c.spec.Rename) > 0:
+		return usage("--set and --rename do not go with --aggregate, which names its own columns and reads the source's")
+	}
+	c.schema.Families, c.mixes = nil, true
+	for _, text := range c.spec.Aggregate {
+		column, right, err := ParseAssignment(text)
+		if err != nil {
+			return usage("--aggregate %s: %w", text, err)
+		}
+		flag := "--aggregate " + columnName(column)
+		a, err := expr.CompileAggregate(right)
+		if err != nil {
+			return usage("%s: %w", flag, err)
+		}
+		if a.Argument != nil {
+			if err := c.checkReads(flag, a.Argument.Columns(), input); err != nil {
+				return err
+			}
+		}
+		if slices.ContainsFunc(c.aggregates, func(other Aggregate) bool { return sameColumn(other.Column, column) }) {
+			return usage("%s is given twice", flag)
+		}
+		c.aggregates = append(c.aggregates, Aggregate{column, a})
+		c.addFamily(string(column.Family), input)
+	}
+	return nil
+}
+
+// compileProgram gives the chain the families that a program's functions write to.
+func (c *Chain) compileProgram(input *snapshot.Schema) error {
+	if c.spec.Job == "" {
+		return nil
+	}
+	switch {
+	case c.spec.Reduces && len(c.spec.Rename) > 0:
+		return usage("--rename does not go with job %q, whose reduce function names the columns", c.spec.Job)
+	case c.spec.Maps && len(c.options.Key.Columns()) > 0:
+		return usage("--key cannot read columns in job %q, since it is applied to the keys that the map function makes", c.spec.Job)
+	}
+	if c.mixes = true; len(c.spec.Families) > 0 {
+		c.schema.Families = nil
+	}
+	for _, text := range c.spec.Families {
+		family, err := cell.Unescape(text)
+		if err == nil {
+			err = snapshot.CheckFamilyName(string(family))
+		}
+		if err != nil {
+			return usage("job %q: %w", c.spec.Job, err)
+		}
+		if old := input.Clone().Family(string(family)); old != nil && c.schema.Family(old.Name) == nil {
+			c.schema.Families = append(c.schema.Families, *old)
+		}
+		c.addFamily(string(family), input)
+	}
+	if !c.spec.Reduces {
+		c.mapped = familySet(c.schema)
+	}
+	return nil
+}
+
+func familySet(schema *snapshot.Schema) map[string]bool {
+	set := map[string]bool{}
+	for _, f := range schema.Families {
+		set[f.Name] = true
+	}
+	return set
+}
+
+// A GroupOutput takes the cells of one group's row after another, and puts them in order.
+type GroupOutput struct {
+	Output
+	key     []byte
+	held    Held
+	rows    heldRows
+	merge   bool
+	tally   *Tally
+	stamped bool
+}
+
+// NewGroupOutput returns one that counts into tally. Close it.
+func (c *Chain) NewGroupOutput(tally *Tally) *GroupOutput {
+	g := &GroupOutput{merge: c.options.Merge, tally: tally, rows: heldRows{retention: c.retention}}
+	g.Output = Output{families: familySet(c.schema), made: &tally.Made, put: func(x *cell.Cell) error {
+		if !bytes.Equal(x.Row, g.key) {
+			return fault.Newf(fault.ErrKey, "it made a cell of row %s, and may only write the row that it was given", cell.Escape(x.Row))
+		}
+		return g.held.Add(x)
+	}}
+	return g
+}
+
+// Begin starts the row with that key, which must stay as it is until Drain.
+func (g *GroupOutput) Begin(key []byte) { g.key, g.stamped = key, false; g.held.Reset() }
+
+// StampAll gives all cells of the row one timestamp, which may be known only after them.
+func (g *GroupOutput) StampAll(timestamp int64) { g.timestamp, g.stamped = timestamp, true }
+
+// Drain hands over the row's cells.
+func (g *GroupOutput) Drain(emit func(c *cell.Cell, newRow bool) error) error {
+	for g.rows.reset(&g.held); g.err == nil; {
+		more, cause := g.rows.next()
+		switch {
+		case !more:
+			return g.rows.Err()
+		case cause == "":
+			if g.stamped {
+				g.rows.Cell().Timestamp = g.timestamp
+			}
+			g.err = emit(g.rows.Cell(), g.rows.newRow)
+		case g.merge:
+			g.tally.Merged++
+		default:
+			return notShown(g.key, g.rows.Cell(), cause)
+		}
+	}
+	return g.err
+}
+
+// Close releases what a wide row took.
+func (g *GroupOutput) Close() { g.held.Close() }
+
+func notShown(row []byte, c *cell.Cell, cause string) error {
+	return fault.Newf(fault.ErrKey, "row %s gives the cell %s, which the new table would not show: %s; --on-collision merge drops such cells",
+		cell.Escape(row), c, cause)
+}
+
+// ForgetKey is StoreKey for a table whose keys no expression gives of the old ones.
+func ForgetKey(schema *snapshot.Schema, sifted []Attribute) {
+	delete(schema.Attributes, KeyAttribute)
+	for i, a := range sifted {
+		sifted[i].Kept = a.Kept && (a.Family != "" || a.Name != KeyAttribute)
+	}
+}
