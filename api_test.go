@@ -102,7 +102,7 @@ const layers = `
 	internal/index internal/jobfile
 	internal/aggregate internal/analyze internal/verify internal/gen internal/export
 	internal/transform internal/target internal/record
-	internal/source internal/sorter internal/hbase
+	internal/source internal/sorter internal/hbase internal/filter
 	internal/snapshot internal/hfile internal/expr internal/journal
 	internal/storage/storagetest
 	internal/storage

@@ -3,25 +3,31 @@ package cli
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"io"
+	"math"
 	"runtime"
-	"slices"
+	"strings"
 	"sync/atomic"
 	"time"
 
 	"github.com/spf13/cobra"
 	"golang.org/x/sync/errgroup"
 
+	"github.com/hshift/hshift/cell"
 	"github.com/hshift/hshift/internal/expr"
+	"github.com/hshift/hshift/internal/fault"
 	"github.com/hshift/hshift/internal/source"
 )
 
 type countOptions struct {
-	source  sourceOptions
-	rows    rowOptions
-	cells   source.ScanOptions
-	workers int
+	source   sourceOptions
+	rows     rowOptions
+	cells    cellOptions
+	ranges   []expr.Range // nil for all rows
+	expected *int64
+	workers  int
 }
 
 type countResult struct {
@@ -36,53 +42,89 @@ func newCountCommand() *cobra.Command {
 		Short: "Count a table's rows and cells",
 		Long: paragraphs(`Count the rows and cells that a scan would return. Unlike scan, it takes every
 visible version unless told otherwise. If you cannot reach the files of a live
-table, --via scan asks its region servers instead.`, sourceHelp, instantHelp),
+table, --via scan asks its region servers instead.`, sourceHelp, filterHelp, instantHelp),
 		Example: `  hshift count /backup/orders
-  hshift count hdfs://cluster/hbase --snapshot orders --columns note --json`,
+  hshift count hdfs://cluster/hbase --snapshot orders --columns note --json
+  hshift count hbase://zk/users --range 'a,f;x,' --since 2024-03-01 --expected-count 1200`,
 		Args: arguments("SOURCE"),
 		RunE: action(o.run),
 	}
 	o.source.addFlags(cmd)
 	o.rows.addFlags(cmd)
-	addCellFlags(cmd, &o.cells, allVersions)
+	o.cells.addFlags(cmd, allVersions)
+	parsedFlag(cmd, &o.ranges, "range", "START,STOP", `only these rows; an empty key is unbounded, and ; parts several ranges (in a key, write \x2C and \x3B)`,
+		func(list string) ([]expr.Range, error) { return appendRanges(o.ranges, list) })
+	parsedFlag(cmd, &o.expected, "expected-count", "N", "exit with code 3 unless there are this many rows", func(text string) (*int64, error) {
+		n, err := parseCount[int64](text, 0, math.MaxInt64)
+		return &n, err
+	})
 	countFlag(cmd, &o.workers, "workers", 1, 1024, "ranges to read at once (default one for each core, or 8 scans)")
 	o.source.addViaFlag(cmd)
 	return cmd
 }
 
+// appendRanges reads a list as RowCounter's --range does.
+func appendRanges(ranges []expr.Range, list string) ([]expr.Range, error) {
+	for item := range strings.SplitSeq(strings.TrimSuffix(list, ";"), ";") {
+		if strings.Count(item, ",") != 1 {
+			return nil, errors.New(`write each range as START,STOP with one comma, as in 'a,f;x,'`)
+		}
+		first, second, _ := strings.Cut(item, ",")
+		start, badStart := cell.Unescape(first)
+		stop, badStop := cell.Unescape(second)
+		if err := cmp.Or(badStart, badStop); err != nil {
+			return nil, err
+		}
+		r := expr.Range{Start: start, Stop: stop}
+		if r.IsEmpty() {
+			return nil, fmt.Errorf("in %s the stop row must sort after the start row, since it is not included", item)
+		}
+		ranges = append(ranges, r)
+	}
+	return ranges, nil
+}
+
 func (o *countOptions) run(ctx context.Context, s streams, args []string) error {
+	if err := o.cells.prepare(); err != nil {
+		return err
+	}
 	rows, err := o.rows.rows()
 	if err != nil {
 		return err
 	}
+	wanted := o.cells.narrow(rows)
+	if o.ranges != nil {
+		wanted = expr.Common(wanted, expr.Disjoint(o.ranges))
+	}
 	if o.source.via == viaScan {
-		return o.countOnServers(ctx, s, args[0], rows)
+		return o.countOnServers(ctx, s, args[0], wanted)
 	}
 	o.cells.AsOf = cmp.Or(o.cells.AsOf, time.Now().UnixMilli()) // one instant for all ranges
-	return o.source.read(ctx, s, args[0], func(table *source.Table) error { return o.countInFiles(ctx, s, table, rows) })
+	return o.source.read(ctx, s, args[0], func(table *source.Table) error { return o.countInFiles(ctx, s, table, wanted) })
 }
 
-func (o *countOptions) countInFiles(ctx context.Context, s streams, table *source.Table, wanted expr.Range) error {
+func (o *countOptions) countInFiles(ctx context.Context, s streams, table *source.Table, wanted []expr.Range) error {
 	const rangeSize = 32 << 20
+	o.cells.noteUnseenColumns(s, table.Schema)
 	parts, err := table.Ranges(ctx, rangeSize)
 	if err != nil {
 		return err
 	}
 	var ranges []expr.Range
 	for _, r := range parts {
-		ranges = append(ranges, wanted.Intersect(expr.Range{Start: r.Start, Stop: r.Stop}))
+		ranges = append(ranges, expr.Range{Start: r.Start, Stop: r.Stop})
 	}
-	return countRanges(ctx, s, ranges, cmp.Or(o.workers, runtime.GOMAXPROCS(0)), func(ctx context.Context, rows expr.Range) rowScanner {
-		return table.Scan(ctx, within(rows, o.cells))
+	return o.countRanges(ctx, s, expr.Common(wanted, ranges), cmp.Or(o.workers, runtime.GOMAXPROCS(0)), func(ctx context.Context, rows expr.Range) rowScanner {
+		return o.cells.scan(rows, func(c source.ScanOptions) rowScanner { return table.Scan(ctx, c) })
 	})
 }
 
-// countRanges prints the sum over ranges, which may be empty.
-func countRanges(ctx context.Context, s streams, ranges []expr.Range, workers int, scan func(context.Context, expr.Range) rowScanner) error {
+// countRanges prints the sum over ranges.
+func (o *countOptions) countRanges(ctx context.Context, s streams, ranges []expr.Range, workers int, scan func(context.Context, expr.Range) rowScanner) error {
 	var rows, cells atomic.Int64
 	group, ctx := errgroup.WithContext(ctx)
 	group.SetLimit(workers)
-	for _, r := range slices.DeleteFunc(ranges, expr.Range.IsEmpty) {
+	for _, r := range ranges {
 		group.Go(func() error {
 			n, err := countCells(scan(ctx, r))
 			rows.Add(n.Rows)
@@ -94,7 +136,11 @@ func countRanges(ctx context.Context, s streams, ranges []expr.Range, workers in
 		return err
 	}
 	result := countResult{rows.Load(), cells.Load()}
-	return s.print(result, func(w io.Writer) { fmt.Fprintf(w, "%d row(s), %d cell(s)\n", result.Rows, result.Cells) })
+	err := s.print(result, func(w io.Writer) { fmt.Fprintf(w, "%d row(s), %d cell(s)\n", result.Rows, result.Cells) })
+	if o.expected != nil && result.Rows != *o.expected {
+		return fault.Newf(fault.ErrDiffers, "there are %d row(s), and --expected-count is %d", result.Rows, *o.expected)
+	}
+	return err
 }
 
 func countCells(cells rowScanner) (n countResult, err error) {

@@ -4,13 +4,11 @@ import (
 	"context"
 
 	"github.com/spf13/cobra"
-
-	"github.com/hshift/hshift/internal/source"
 )
 
 type getOptions struct {
 	source sourceOptions
-	cells  source.ScanOptions
+	cells  cellOptions
 	format string
 	oldKey bool
 }
@@ -22,20 +20,23 @@ func newGetCommand() *cobra.Command {
 		Short: "Print one row",
 		Long: paragraphs(`Print the cells that a Get in HBase would return, using the files' indexes and
 bloom filters. Put ROW in single quotes, and write a byte as \xNN. As in the
-shell, a row that does not exist is an empty result and no error.`, sourceHelp, serversHelp, formatHelp, instantHelp),
+shell, a row that does not exist is an empty result and no error.`, sourceHelp, serversHelp, formatHelp, filterHelp, instantHelp),
 		Example: `  hshift get /backup/orders '\x00\x00\x00\x07|u0000000042'
   hshift get /backup/users alice --columns info:email --versions all --json`,
 		Args: arguments("SOURCE", "ROW"),
 		RunE: action(o.run),
 	}
 	o.source.addFlags(cmd)
-	addCellFlags(cmd, &o.cells, 1)
+	o.cells.addFlags(cmd, 1)
 	formatFlag(cmd, &o.format)
 	oldKeyFlag(cmd, &o.oldKey, "ROW is a key")
 	return cmd
 }
 
 func (o *getOptions) run(ctx context.Context, s streams, args []string) error {
+	if err := o.cells.prepare(); err != nil {
+		return err
+	}
 	row, err := rowArgument(args[1])
 	if err != nil {
 		return err

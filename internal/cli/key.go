@@ -8,7 +8,6 @@ import (
 	"github.com/hshift/hshift/internal/expr"
 	"github.com/hshift/hshift/internal/fault"
 	"github.com/hshift/hshift/internal/snapshot"
-	"github.com/hshift/hshift/internal/source"
 	"github.com/hshift/hshift/internal/transform"
 )
 
@@ -41,7 +40,7 @@ func (o *expressionOptions) load(ctx context.Context, s streams) (key *expr.Expr
 	case o.text != "":
 		return expr.Compile(o.text)
 	}
-	err = o.source.readRows(ctx, s, o.from, source.ScanOptions{}, 0, func(table rowReader) error {
+	err = o.source.readRows(ctx, s, o.from, cellOptions{}, 0, func(table rowReader) error {
 		key, err = storedKey(table.schema)
 		return err
 	})

@@ -6,7 +6,6 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/hshift/hshift/cell"
 	"github.com/hshift/hshift/internal/expr"
 	"github.com/hshift/hshift/internal/fault"
 	"github.com/hshift/hshift/internal/snapshot"
@@ -63,7 +62,7 @@ func scanOldKeys(s streams, schema *snapshot.Schema, old expr.Range, scan func(e
 		return nil, err
 	}
 	t := key.Translate(old)
-	scanner := &oldKeyScanner{old: old, scans: t.Scans, scan: scan}
+	scanner := &oldKeyScanner{old: old, rangesScanner: rangesScanner{ranges: t.Scans, scan: scan}}
 	switch inverse, err := key.Inverse(); {
 	case err != nil && !t.Exact:
 		return nil, fault.Newf(fault.ErrUsage, "the table's keys cannot be decoded to tell which lie in the range: %w", err)
@@ -82,34 +81,21 @@ func scanOldKeys(s streams, schema *snapshot.Schema, old expr.Range, scan func(e
 	return scanner, nil
 }
 
-// An oldKeyScanner runs scans one after another.
+// An oldKeyScanner leaves out the rows whose old keys lie outside a range.
 type oldKeyScanner struct {
+	rangesScanner
 	old     expr.Range
 	decoder *expr.Decoder // nil if all that the scans return lies in old
-	scans   []expr.Range  // those that have not begun
-	scan    func(expr.Range) rowScanner
-	current rowScanner
-	skip    bool // the current row
-	err     error
+	skip    bool          // the current row
 }
 
 func (o *oldKeyScanner) Next() bool {
-	for o.err == nil {
-		switch {
-		case o.current != nil && o.current.Next():
-			if o.decoder != nil && o.current.NewRow() {
-				o.skip, o.err = o.liesOutside(o.current.Cell().Row)
-			}
-			if !o.skip {
-				return true
-			}
-		case o.current != nil:
-			o.err = o.current.Err()
-			o.Close()
-		case len(o.scans) > 0:
-			o.current, o.scans = o.scan(o.scans[0]), o.scans[1:]
-		default:
-			return false
+	for o.rangesScanner.Next() {
+		if o.decoder != nil && o.NewRow() {
+			o.skip, o.err = o.liesOutside(o.Cell().Row)
+		}
+		if !o.skip {
+			return true
 		}
 	}
 	return false
@@ -121,15 +107,4 @@ func (o *oldKeyScanner) liesOutside(row []byte) (bool, error) {
 		return true, fmt.Errorf("row %s has no old key: %w", escaped(row), err)
 	}
 	return !o.old.Contains(old), nil
-}
-
-func (o *oldKeyScanner) Cell() *cell.Cell { return o.current.Cell() }
-func (o *oldKeyScanner) NewRow() bool     { return o.current.NewRow() }
-func (o *oldKeyScanner) Err() error       { return o.err }
-
-func (o *oldKeyScanner) Close() {
-	if o.current != nil {
-		o.current.Close()
-		o.current = nil
-	}
 }

@@ -8,13 +8,12 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/hshift/hshift/cell"
-	"github.com/hshift/hshift/internal/source"
 )
 
 type scanOptions struct {
 	source sourceOptions
 	rows   rowOptions
-	cells  source.ScanOptions
+	cells  cellOptions
 	limit  int64
 	format string
 	oldKey bool
@@ -26,16 +25,17 @@ func newScanCommand() *cobra.Command {
 		Use:   "scan SOURCE",
 		Short: "Print a table's cells",
 		Long: paragraphs(`Print the cells that a scan in HBase would return, in its order. Keys are typed
-and printed as in the HBase shell: put them in single quotes, as in '\x00\x01'.`, sourceHelp, serversHelp, formatHelp, instantHelp),
+and printed as in the HBase shell: put them in single quotes, as in '\x00\x01'.`, sourceHelp, serversHelp, formatHelp, filterHelp, instantHelp),
 		Example: `  hshift scan /backup/orders --limit 10
   hshift scan /backup/orders --prefix '\x00\x00\x01' --columns order:total,note
-  hshift scan /backup/orders --raw --versions all --format tsv > orders.tsv`,
+  hshift scan /backup/orders --filter "ValueFilter(=, 'binary:shipped')" --since 2023-11-15
+  hshift scan /backup/orders --raw --versions all --format jsonl > orders.jsonl`,
 		Args: arguments("SOURCE"),
 		RunE: action(o.run),
 	}
 	o.source.addFlags(cmd)
 	o.rows.addFlags(cmd)
-	addCellFlags(cmd, &o.cells, 1)
+	o.cells.addFlags(cmd, 1)
 	countFlag(cmd, &o.limit, "limit", 1, math.MaxInt64, "the most rows to print")
 	formatFlag(cmd, &o.format)
 	oldKeyFlag(cmd, &o.oldKey, "--start, --stop and --prefix are keys")
@@ -43,6 +43,9 @@ and printed as in the HBase shell: put them in single quotes, as in '\x00\x01'.`
 }
 
 func (o *scanOptions) run(ctx context.Context, s streams, args []string) error {
+	if err := o.cells.prepare(); err != nil {
+		return err
+	}
 	rows, err := o.rows.rows()
 	if err != nil {
 		return err

@@ -94,8 +94,8 @@ func (r Range) heads(n int) (least, greatest []byte, ok bool) {
 	return least, greatest, bytes.Compare(least, greatest) <= 0 && r.endsAfter(greatest)
 }
 
-// disjoint returns the same keys as sorted ranges that do not overlap.
-func disjoint(ranges []Range) (merged []Range) {
+// Disjoint returns the same keys as sorted ranges that do not overlap.
+func Disjoint(ranges []Range) (merged []Range) {
 	for _, r := range slices.SortedFunc(slices.Values(ranges), func(a, b Range) int { return bytes.Compare(a.Start, b.Start) }) {
 		switch last := len(merged) - 1; {
 		case last < 0 || !merged[last].endsAfter(r.Start):
@@ -105,4 +105,20 @@ func disjoint(ranges []Range) (merged []Range) {
 		}
 	}
 	return merged
+}
+
+// Common returns the keys that lie in both lists, each of which is sorted and disjoint.
+func Common(a, b []Range) (both []Range) {
+	for len(a) > 0 && len(b) > 0 {
+		r := a[0].Intersect(b[0])
+		if !r.IsEmpty() {
+			both = append(both, r)
+		}
+		if bytes.Equal(r.Stop, a[0].Stop) {
+			a = a[1:]
+		} else {
+			b = b[1:]
+		}
+	}
+	return both
 }

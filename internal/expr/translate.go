@@ -75,7 +75,7 @@ func translate(parts []*node, old Range) Translation {
 			t = stepped
 		}
 	}
-	if merged := disjoint(t.Scans); len(merged) < len(t.Scans) {
+	if merged := Disjoint(t.Scans); len(merged) < len(t.Scans) {
 		t.Scans, t.Order = merged, OrderLost
 	}
 	return t

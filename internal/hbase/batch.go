@@ -1,8 +1,10 @@
 package hbase
 
 import (
+	"cmp"
 	"context"
 	"encoding/binary"
+	"math"
 	"strings"
 	"time"
 
@@ -19,14 +21,16 @@ const (
 
 // A scanSpec is HBase's Scan message.
 type scanSpec struct {
-	start, stop []byte
-	isGet       bool // stop equals start, and is included
-	columns     []string
-	versions    int
-	raw         bool
-	keysOnly    bool
-	reversed    bool
-	cached      bool // the server may keep the blocks that it reads
+	start, stop  []byte
+	isGet        bool // stop equals start, and is included
+	columns      []string
+	since, until int64
+	filter       []byte
+	versions     int
+	raw          bool
+	keysOnly     bool
+	reversed     bool
+	cached       bool // the server may keep the blocks that it reads
 }
 
 // open begins the request that opens a scanner on a region.
@@ -46,6 +50,11 @@ func (s scanSpec) open(regionName string) pb.Builder {
 	}
 	if s.keysOnly {
 		scan = scan.Bytes(5, pb.Builder{}.String(1, "org.apache.hadoop.hbase.filter.KeyOnlyFilter").Bytes(2, pb.Builder{}.Bool(1, false)))
+	} else if s.filter != nil {
+		scan = scan.Bytes(5, s.filter)
+	}
+	if s.since != 0 || s.until != 0 {
+		scan = scan.Bytes(6, pb.Builder{}.Int(1, s.since).Int(2, cmp.Or(s.until, math.MaxInt64)))
 	}
 	scan = scan.Bytes(3, s.start).Bytes(4, s.stop).Int(7, int64(s.versions)).Bool(8, s.cached).
 		Int(10, batchBytes).Bool(15, s.reversed).Bool(22, s.isGet)

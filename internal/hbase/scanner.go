@@ -18,6 +18,8 @@ type ScanOptions struct {
 	// Start and Stop bound the rows: from Start up to but not including Stop.
 	// An empty key is unbounded.
 	Start, Stop []byte
+	// Since and Until bound the timestamps likewise; 0 is unbounded.
+	Since, Until int64
 	// Versions is the most to return of a column; 0 is all that the family keeps.
 	Versions int
 	// Raw returns markers and what they hide.
@@ -25,7 +27,9 @@ type ScanOptions struct {
 	// Columns holds FAMILY or FAMILY:QUALIFIER, as plain bytes; none means all.
 	// A raw scan still returns the family's markers.
 	Columns []string
-	// KeysOnly leaves out values and tags.
+	// Filter is HBase's Filter message, for the servers to apply.
+	Filter []byte
+	// KeysOnly leaves out values and tags. It takes the place of Filter.
 	KeysOnly bool
 	// RowsHint is how many rows the caller is likely to read; 0 is many.
 	RowsHint int
@@ -67,6 +71,7 @@ func (c *Client) Scan(ctx context.Context, table snapshot.TableName, opts ScanOp
 	s.spec = scanSpec{
 		start: bytes.Clone(opts.Start), stop: bytes.Clone(opts.Stop), columns: opts.Columns,
 		versions: cmp.Or(opts.Versions, math.MaxInt32), raw: opts.Raw, keysOnly: opts.KeysOnly,
+		since: opts.Since, until: opts.Until, filter: opts.Filter,
 	}
 	if opts.Raw && len(opts.Columns) > 0 {
 		s.qualifiers = groupColumns(opts.Columns)

@@ -15,7 +15,8 @@ const AllVersions = math.MaxInt32
 type Query struct {
 	Versions int
 	From, To int64    // a time range that ends before To; a To of 0 is no end
-	Columns  []string // family:qualifier
+	Columns  []string // family or family:qualifier
+	Filter   string   // as the shell takes it, with plain bytes
 	Reversed bool     // for scans only
 	Raw      bool     // for scans only
 	Tags     bool     // adds a field TYPE=VALUE for each tag
@@ -32,6 +33,7 @@ func (q Query) header(command, table string) []string {
 		fmt.Sprint("from=", q.From),
 		fmt.Sprint("to=", cmp.Or(q.To, math.MaxInt64)),
 		"columns=" + strings.Join(columns, " "),
+		"filter=" + escape(q.Filter),
 		fmt.Sprint("reversed=", q.Reversed),
 		fmt.Sprint("raw=", q.Raw),
 		fmt.Sprint("tags=", q.Tags),

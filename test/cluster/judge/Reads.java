@@ -12,6 +12,7 @@ import org.apache.hadoop.hbase.client.ResultScanner;
 import org.apache.hadoop.hbase.client.Scan;
 import org.apache.hadoop.hbase.client.Table;
 import org.apache.hadoop.hbase.client.TableSnapshotScanner;
+import org.apache.hadoop.hbase.filter.ParseFilter;
 import org.apache.hadoop.hbase.util.Bytes;
 
 /** Prints what a table holds. The options are those of Query in query.go. */
@@ -45,6 +46,7 @@ final class Reads {
       Get get = new Get(Bytes.toBytesBinary(line[0]))
           .readVersions(query.getMaxVersions())
           .setTimeRange(query.getTimeRange().getMin(), query.getTimeRange().getMax());
+      get.setFilter(query.getFilter());
       get.getFamilyMap().putAll(query.getFamilyMap());
       gets.add(get);
     }
@@ -62,10 +64,16 @@ final class Reads {
         .readVersions(Integer.parseInt(request.option("versions")))
         .setTimeRange(Long.parseLong(request.option("from")), Long.parseLong(request.option("to")));
     for (String column : request.option("columns").split(" ")) {
-      if (!column.isEmpty()) {
-        String[] parts = column.split(":", 2);
+      String[] parts = column.split(":", 2);
+      if (parts.length == 2) {
         scan.addColumn(Bytes.toBytesBinary(parts[0]), Bytes.toBytesBinary(parts[1]));
+      } else if (!column.isEmpty()) {
+        scan.addFamily(Bytes.toBytesBinary(column));
       }
+    }
+    byte[] filter = Bytes.toBytesBinary(request.option("filter"));
+    if (filter.length > 0) {
+      scan.setFilter(new ParseFilter().parseFilterString(filter));
     }
     return scan;
   }

@@ -1,0 +1,156 @@
+package hbase_test
+
+import (
+	"fmt"
+	"math/rand/v2"
+	"slices"
+	"strconv"
+	"strings"
+	"testing"
+
+	"github.com/hshift/hshift/cell"
+	"github.com/hshift/hshift/test/cluster"
+)
+
+// filterTable makes a table of three regions and three files a store, with versions and deletes.
+func filterTable(t *testing.T, r *rand.Rand) string {
+	sh := shell(t)
+	table := create(t, cluster.Schema{
+		Families: []string{"f VERSIONS=3 BLOCKSIZE=1024", "g VERSIONS=1 BLOOMFILTER=ROWCOL", "keep VERSIONS=2 KEEP_DELETED_CELLS=TRUE"},
+		Splits:   []string{"ab", "bb"},
+	})
+	for range 3 {
+		var cells []cluster.Cell
+		for _, row := range filterRows {
+			for range cluster.Pick(r, 0, 1, 2, 6, 20) {
+				family := cluster.Pick(r, filterFamilies...) + ":"
+				c := cluster.Cell{Row: row, Column: family + cluster.Pick(r, filterQualifiers...), Timestamp: cluster.Pick(r, filterStamps...)}
+				switch n := r.IntN(60); {
+				case n < 5:
+					c.Type = cluster.Pick(r, "Delete", "DeleteColumn")
+				case n == 5:
+					c.Type, c.Column = cluster.Pick(r, "DeleteFamily", "DeleteFamilyVersion"), family
+				default:
+					c.Value = cluster.Pick(r, filterValues...)
+				}
+				cells = append(cells, c)
+			}
+		}
+		sh.Mutate(table, cells...)
+		sh.Flush(table)
+	}
+	return table
+}
+
+// randomQuery returns a query with a filter, and the flags that mean the same.
+func randomQuery(r *rand.Rand) (q cluster.Query, flags []string) {
+	filter := filterMaker{r}.filter()
+	q = cluster.Query{Filter: inShell(filter), Versions: cluster.Pick(r, 1, 1, 2, cluster.AllVersions)}
+	flags = []string{"--filter", filter, "--versions", strconv.Itoa(q.Versions)}
+	if r.IntN(4) == 0 {
+		q.Columns = cluster.Pick(r, []string{"f"}, []string{"g", "keep"}, []string{"f:c", "f:c2", "f:d", "g:c1", "keep"}, []string{"keep:c10", "keep:D", "g"})
+		flags = append(flags, "--columns", strings.Join(q.Columns, ","))
+	}
+	if r.IntN(5) == 0 {
+		q.From = cluster.Pick[int64](r, 20, 30)
+		flags = append(flags, "--since", fmt.Sprint(q.From))
+	}
+	if r.IntN(4) == 0 {
+		q.To = cluster.Pick[int64](r, 31, 40, 50)
+		flags = append(flags, "--until", fmt.Sprint(q.To))
+	}
+	return q, flags
+}
+
+func countOf(cells string) string {
+	var rows []string
+	for line := range strings.Lines(cells) {
+		rows = append(rows, line[:strings.IndexByte(line, '\t')])
+	}
+	return fmt.Sprintf("%d row(s), %d cell(s)\n", len(slices.Compact(slices.Clone(rows))), len(rows))
+}
+
+// TestFilters gives random filter strings to HBase's ParseFilter and to hshift.
+func TestFilters(t *testing.T) {
+	eachSeed(t, 5, func(t *testing.T, r *rand.Rand) {
+		sh, table := shell(t), filterTable(t, r)
+		files := inRoot(snapshot(t, table))
+		const filters = 120
+		telling := 0
+		for i := range filters {
+			q, flags := randomQuery(r)
+			if q.Raw = r.IntN(8) == 0 && !strings.Contains(strings.Join(q.Columns, ""), ":"); q.Raw {
+				flags = append(flags, "--raw")
+			}
+			// In rare filters, HBase's result for a row depends on the rows that the scan has
+			// passed before, and its Gets differ from its scan. hshift may then agree with either.
+			want := sh.Scan(table, q)
+			check := func(of func(cells string) string, args ...string) {
+				t.Helper()
+				args = append(args, flags...)
+				if got := hshift(t, args...); got != of(want) && (q.Raw || got != of(sh.Get(table, q, filterRows...))) {
+					sameCells(t, fmt.Sprintf("%q", args), got, of(want))
+				} else if got != of(want) {
+					t.Logf("HBase's Gets differ from its scan: %q", args)
+				}
+			}
+			check(strings.Clone, "scan", files, "--format", "tsv")
+			check(strings.Clone, "scan", served(table), "--format", "tsv")
+			switch source := cluster.Pick(r, files, served(table)); {
+			case i%6 == 0:
+				check(countOf, "count", files)
+			case i%6 == 1:
+				check(countOf, "count", served(table), "--via", "scan")
+			case i%6 == 2 && !q.Raw:
+				row := cluster.Pick(r, filterRows...)
+				args := append([]string{"get", source, cell.Escape([]byte(row)), "--format", "tsv"}, flags...)
+				sameCells(t, fmt.Sprintf("%q", args), hshift(t, args...), sh.Get(table, q, row))
+			}
+			if q.Filter = ""; want != "" && want != sh.Scan(table, q) {
+				telling++
+			}
+		}
+		if t.Logf("%d of %d filters passed some cells but not all", telling, filters); telling < filters/3 {
+			t.Error("that is too few to tell much")
+		}
+	})
+}
+
+// Regular expressions and substrings meet line ends, odd letters and bytes that are no UTF-8.
+func TestFiltersReadTextAsJavaDoes(t *testing.T) {
+	eachSeed(t, 5, func(t *testing.T, r *rand.Rand) {
+		sh, m := shell(t), filterMaker{r}
+		table := create(t, cluster.Schema{Families: []string{"f"}})
+		var cells []cluster.Cell
+		for i := range 1500 {
+			cells = append(cells, cluster.Cell{Row: "r", Column: fmt.Sprint("f:", i), Timestamp: 1, Value: m.text()})
+		}
+		sh.Mutate(table, cells...)
+		files := inRoot(snapshot(t, table))
+		comparators := m.some(60, 60, func() string { return "regexstring:" + m.regex() })
+		for _, fixed := range []string{"^.$", "^..$", "^...$", `\r$`, "a.$", "(?i)k", "(?i)[^s]$", `^\uFFFD+$`} {
+			comparators = append(comparators, "regexstring:"+fixed)
+		}
+		for _, needle := range []string{"k", "S", "İ", "i", "ia", "i\u0307", "É", "\uFFFD\uFFFD", "a\uFFFDa", "😀"} {
+			comparators = append(comparators, "substring:"+needle)
+		}
+		for _, comparator := range comparators {
+			filter := "ValueFilter(=, " + quote(comparator) + ")"
+			sameCells(t, filter, scan(t, files, "--filter", filter), sh.Scan(table, cluster.Query{Filter: filter}))
+		}
+	})
+}
+
+// A server would show its filter the reference in place of a MOB value, and every column of a raw scan.
+func TestFiltersThatServersCannotApply(t *testing.T) {
+	sh := shell(t)
+	table := create(t, cluster.Schema{Families: []string{"m IS_MOB=true MOB_THRESHOLD=4"}})
+	sh.Mutate(table,
+		cluster.Cell{Row: "r", Column: "m:a", Timestamp: 1, Value: "something else"},
+		cluster.Cell{Row: "r", Column: "m:b", Timestamp: 1, Value: "above the threshold"})
+	const want = "r\tm:b\t1\tPut\tabove the threshold\n"
+	for _, source := range []string{inRoot(snapshot(t, table)), served(table)} {
+		sameCells(t, source, scan(t, source, "--filter", "ValueFilter(=, 'binaryprefix:above')"), want)
+	}
+	sameCells(t, "raw", scan(t, served(table), "--filter", "FirstKeyOnlyFilter()", "--raw", "--columns", "m:b"), want)
+}
