@@ -36,8 +36,18 @@ func (c *Client) CreateSnapshot(ctx context.Context, table snapshot.TableName, n
 }
 
 func (c *Client) takeSnapshot(ctx context.Context, table snapshot.TableName, name string) error {
+	schema, err := c.Schema(ctx, table)
+	if err != nil {
+		return err
+	}
+	body := snapshotRequest(name, table)
+	if schema.ReadOnly() {
+		// Its regions hold nothing in memory and refuse to flush, for which HBase would wait for ever.
+		const skipFlush = 2
+		body = pb.Builder{}.Bytes(1, pb.Builder{}.String(1, name).String(2, table.String()).Int(4, skipFlush))
+	}
 	// Before 2.6 the master ignores the nonce, and runs no procedure.
-	r, err := c.submit(ctx, request{method: "Snapshot", body: c.withNonce(snapshotRequest(name, table), 2), once: !c.AtLeast(2, 6)})
+	r, err := c.submit(ctx, request{method: "Snapshot", body: c.withNonce(body, 2), once: !c.AtLeast(2, 6)})
 	id, err := decode(r, err, func(m pb.Message) int64 { return m.Int(2) })
 	if err == nil && id > 0 {
 		err = c.awaitProcedure(ctx, id)

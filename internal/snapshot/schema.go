@@ -29,6 +29,12 @@ type Family struct {
 	Configuration map[string]string
 }
 
+// AttrReadOnly is the key of Schema.Attributes that makes a table refuse puts and deletes, but not bulk loads.
+const AttrReadOnly = "READONLY"
+
+// ReadOnly reports whether AttrReadOnly is set.
+func (s *Schema) ReadOnly() bool { return strings.EqualFold(s.Attributes[AttrReadOnly], "true") }
+
 // Family returns the family of that name, or nil.
 func (s *Schema) Family(name string) *Family {
 	i := slices.IndexFunc(s.Families, func(f Family) bool { return f.Name == name })
