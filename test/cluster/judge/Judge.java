@@ -48,6 +48,7 @@ public final class Judge {
     Regions regions = new Regions(connection.getAdmin());
     Snapshots snapshots = new Snapshots(connection.getAdmin());
     Writes writes = new Writes(connection);
+    Application application = new Application(connection);
     Reads reads = new Reads(connection);
     Tools tools = new Tools(connection.getConfiguration());
     return Map.ofEntries(
@@ -70,6 +71,10 @@ public final class Judge {
         Map.entry("snapshots", snapshots::list),
         Map.entry("clone", snapshots::cloneTo),
         Map.entry("mutate", writes::mutate),
+        Map.entry("write", application::write),
+        Map.entry("start-writers", application::startWriters),
+        Map.entry("await-writers", application::awaitWriters),
+        Map.entry("stop-writers", application::stopWriters),
         Map.entry("write-files", writes::writeFiles),
         Map.entry("output-format", request -> OutputFormat.write(connection, request)),
         Map.entry("scan", reads::scan),
