@@ -73,15 +73,11 @@ func (o *jobOptions) addRunFlags(cmd *cobra.Command) {
 // open makes a job's options of the flags, all but its source and target. It
 // also returns the client through which to reach those.
 func (o *jobOptions) open(s streams, display *progress) (options job.Options, client *storage.Client, err error) {
-	key, err := expr.Compile(o.settings.Key)
-	if err != nil {
+	options = job.Options{Engine: engine.Local{}, Observer: display}
+	if options.Settings, err = o.canonicalSettings(); err != nil {
 		return options, nil, err
 	}
-	options = job.Options{Settings: o.settings, Engine: engine.Local{}, Observer: display}
-	options.Key, options.Merge = key.String(), o.collisions == "merge"
-	if o.source.raw = options.Raw; o.asOf != 0 {
-		options.AsOf = &o.asOf
-	}
+	o.source.raw = o.source.raw || options.Raw
 	if options.Resources, err = claimResources(o.resources); err != nil {
 		return options, nil, err
 	}
@@ -99,6 +95,19 @@ func (o *jobOptions) open(s streams, display *progress) (options job.Options, cl
 		options.Scratch = scratch.String()
 	}
 	return options, client, nil
+}
+
+// canonicalSettings returns the settings in the spelling by which a job is recognised.
+func (o *jobOptions) canonicalSettings() (job.Settings, error) {
+	settings := o.settings
+	key, err := expr.Compile(settings.Key)
+	if err != nil {
+		return settings, err
+	}
+	if settings.Key, settings.Merge = key.String(), o.collisions == "merge"; o.asOf != 0 {
+		settings.AsOf = &o.asOf
+	}
+	return settings, nil
 }
 
 // claimResources fills in the workers, and tells the garbage collector of the budget.

@@ -31,10 +31,16 @@ type migrateOptions struct {
 	blockSize  int64
 	dryRun     bool
 	page       pageFile
+
+	file       jobFileName
+	indexFlags []indexFlag
+	definition definitionOptions // of `index build`
+	others     others
 }
 
-func newMigrateCommand() *cobra.Command {
-	o := newMigrateOptions()
+func newMigrateCommand() *cobra.Command { return newMigrateOptions().command() }
+
+func (o *migrateOptions) command() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "migrate SOURCE TARGET",
 		Short: "Rewrite a table with new keys and even regions",
@@ -46,17 +52,25 @@ whole. A live TARGET, hbase://ZK/TABLE, is created with the regions and
 bulk-loaded; an empty table is split to them, and one with data needs --append.`,
 			`Without --key the rows keep their keys, and the regions their boundaries unless
 you ask for others. With it, a region gets half of the table's maximum file size
-unless you say otherwise. Sizes of regions count cells before compression.`, keyHelp, stagesHelp, sourceHelp, sizeHelp, instantHelp),
+unless you say otherwise. Sizes of regions count cells before compression.`, keyHelp, stagesHelp, jobFileHelp, sourceHelp, sizeHelp, instantHelp),
 		Example: `  hshift migrate /backup/orders /out --key 'bitreverse(key[0:4]) + key[4:]' --regions 20
   hshift migrate /backup/orders /out --key 'salt(key, 16) + key' --region-size 2G --dry-run
   hshift migrate hdfs://old/hbase s3://new/orders --snapshot orders --layout bulkload
   hshift migrate hbase://zk/shop:orders hbase://zk/shop:orders_v2 --key 'reverse(key)'`,
-		Args: arguments("SOURCE", "TARGET"),
-		RunE: action(o.run),
+		Args: o.file.arguments("SOURCE", "TARGET"),
 	}
+	cmd.RunE = action(func(ctx context.Context, s streams, args []string) error {
+		first, err := o.load(cmd, &s, args, (*migrateOptions).command)
+		if err != nil {
+			return err
+		}
+		return first.options.run(ctx, s, []string{first.source, first.target})
+	})
 	s, flags := &o.settings, cmd.Flags()
 	flags.SortFlags = false
+	o.file.addFlag(cmd)
 	o.addTransformFlags(cmd)
+	o.addIndexFlag(cmd)
 
 	countFlag(cmd, &s.Regions, "regions", 1, job.MaxRegions, "cut this many regions")
 	parsedFlag(cmd, &s.RegionSize, "region-size", "SIZE", "cut regions of at most about this size", parseRegionSize)
@@ -105,8 +119,9 @@ func newMigrateOptions() *migrateOptions {
 // migrateResult is what migrate prints.
 type migrateResult struct {
 	*job.Report
-	Load    *live.Outcome `json:"load,omitempty"`
-	Seconds float64       `json:"seconds,omitzero"`
+	Load    *live.Outcome   `json:"load,omitempty"`
+	Seconds float64         `json:"seconds,omitzero"`
+	Outputs []migrateResult `json:"outputs,omitempty"` // the further ones
 	source  *source.Table
 }
 
@@ -121,11 +136,13 @@ func (o *migrateOptions) run(ctx context.Context, s streams, args []string) erro
 	err = s.print(result, func(w io.Writer) {
 		if o.dryRun {
 			printPlan(w, result)
+			printOutputs(w, result.Outputs, true)
 			fmt.Fprintln(w, "\nDry run: nothing was changed.")
 			return
 		}
 		printResult(w, result)
 		printNextStep(w, result)
+		printOutputs(w, result.Outputs, false)
 	})
 	return errors.Join(err, o.writePage(ctx, s, result))
 }
@@ -145,22 +162,31 @@ func (o *migrateOptions) migrate(ctx context.Context, s streams, from, to string
 	if err != nil {
 		return result, err
 	}
+	options.Group = o.others.group(s)
 	m, err := place.prepare(ctx, options)
 	if err != nil {
 		return result, err
 	}
-	if result, err = m.report(); err != nil || o.dryRun {
+	if result, err = m.report(); err == nil {
+		err = o.others.prepare(ctx, s, client, options, place, result.Table)
+	}
+	if result.Outputs = o.others.results(); err != nil || o.dryRun {
 		result.source = options.Source.Table()
 		return result, err
 	}
 	announce(s, result.Report)
 	if err := m.run(ctx); err != nil {
-		return result, withRemedy(ctx, err, place)
+		return result, o.others.withRemedy(ctx, withRemedy(ctx, err, place))
+	}
+	if err := o.others.run(ctx, s); err != nil {
+		return result, o.others.withRemedy(ctx, err)
 	}
 	display.stop()
 	if result, err = m.report(); err == nil {
 		o.noteRegions(s, result.Report)
+		err = o.others.finish(ctx, display.s, result.AsOf)
 	}
+	result.Outputs = o.others.results()
 	result.Seconds, result.source = time.Since(started).Seconds(), options.Source.Table()
 	return result, err
 }
@@ -240,6 +266,8 @@ func announce(s streams, r *job.Report) {
 func (o *migrateOptions) noteRegions(s streams, r *job.Report) {
 	asked := o.settings.Regions > 0 || o.settings.RegionSize > 0 || len(o.splits) > 0
 	switch {
+	case r.Index != nil && r.Rows == 0:
+		s.note("the index is empty, since no row has the column %s; letter case counts", r.Index.Column)
 	case len(r.After) < o.settings.Regions && !o.settings.AlignBuckets:
 		s.note("the rows make only %s, since a row is never divided", plural(len(r.After), "region"))
 	case !asked && len(r.After) < len(r.Before):

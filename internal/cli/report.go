@@ -25,7 +25,10 @@ func printPlan(w io.Writer, result migrateResult) {
 		} else {
 			fmt.Fprintf(w, "Target\t%s: table %s, %s layout\n", r.Target, r.Table, r.Layout)
 		}
-		if r.Sorts {
+		if r.Index != nil {
+			fmt.Fprintf(w, "Index\t%s\n", r.Index)
+			printExamples(w, r)
+		} else if r.Sorts {
 			fmt.Fprintf(w, "Key\t%s\n", r.Key)
 			printExamples(w, r)
 		} else {

@@ -27,6 +27,7 @@ func commands() []commandGroup {
 			newMigrateCommand(),
 			newLoadCommand(),
 			newVerifyCommand(),
+			newIndexCommand(),
 			newStatusCommand(),
 			newCleanCommand(),
 		}},

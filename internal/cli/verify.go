@@ -19,6 +19,7 @@ import (
 type verifyOptions struct {
 	jobOptions
 	targetSnapshot string
+	file           jobFileName
 }
 
 func newVerifyCommand() *cobra.Command {
@@ -30,13 +31,14 @@ func newVerifyCommand() *cobra.Command {
 		Long: paragraphs(`Read both tables as HBase would show them, give SOURCE's rows their new keys,
 and compare every version of every cell: key, timestamp, value and tags. Give the
 flags with which migrate selected, reshaped and re-keyed. TARGET may be of any kind
-that SOURCE may. If the tables differ, the rows are named and the exit code is 3.`, keyHelp, stagesHelp, sourceHelp, sizeHelp, instantHelp),
+that SOURCE may. If the tables differ, the rows are named and the exit code is 3.`, keyHelp, stagesHelp, jobFileHelp, sourceHelp, sizeHelp, instantHelp),
 		Example: `  hshift verify /backup/orders /out --key 'bitreverse(key[0:4]) + key[4:]'
   hshift verify hdfs://old/hbase hdfs://new/hbase --snapshot orders --target-snapshot orders`,
-		Args: arguments("SOURCE", "TARGET"),
-		RunE: action(o.run),
+		Args: o.file.arguments("SOURCE", "TARGET"),
 	}
+	cmd.RunE = action(func(ctx context.Context, s streams, args []string) error { return o.runFile(ctx, s, cmd, args) })
 	cmd.Flags().SortFlags = false
+	o.file.addFlag(cmd)
 	o.addTransformFlags(cmd)
 	o.addRunFlags(cmd)
 	cmd.Flags().StringVar(&o.targetSnapshot, "target-snapshot", "", "the `NAME` of the snapshot to compare with, where the target has several")

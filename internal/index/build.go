@@ -7,8 +7,8 @@ import (
 
 	"github.com/hshift/hshift/cell"
 	"github.com/hshift/hshift/internal/fault"
+	"github.com/hshift/hshift/internal/snapshot"
 	"github.com/hshift/hshift/internal/transform"
-	"github.com/hshift/hshift/internal/verify"
 )
 
 // A row yields the cells of one index row at a time.
@@ -57,43 +57,62 @@ func (r *row) Cell() *cell.Cell { return r.cells[r.next-1] }
 // NewRow implements transform.Rows.
 func (r *row) NewRow() bool { return r.next == 1 }
 
-// A Builder yields the rows of an index, in the order of the data.
-//
-// A list is known only after the sort. So in that style a row holds one key, as
-// the qualifier of an empty cell, and JoinLists later makes one cell of them.
-type Builder struct {
-	row
-	data    verify.Stream
-	entries *Entries
-	layout  *Layout
-	asOf    int64
-	made    int64
-	err     error
-}
-
-// NewBuilder takes over data, which must hold only visible puts. Cells have
+// Ending returns the last stage of a job that builds the index. Its cells have
 // the data's timestamps, but none after asOf: a delete by the servers' clock
 // could never remove an entry that is dated in the future.
-func (d *Definition) NewBuilder(data verify.Stream, asOf int64) *Builder {
-	b := &Builder{row: newRow(d), data: data, entries: d.Entries(data), asOf: asOf}
-	if d.Style == Rows {
+func (d *Definition) Ending(asOf int64) transform.Ending { return ending{d, asOf} }
+
+type ending struct {
+	index *Definition
+	asOf  int64
+}
+
+func (e ending) Columns() []string { return e.index.ColumnNames() }
+
+func (e ending) Schema(data *snapshot.Schema) (*snapshot.Schema, error) {
+	if err := e.index.Suits(data); err != nil {
+		return nil, err
+	}
+	schema := e.index.Schema(e.index.TableName(data.Name))
+	if codec, ok := data.Family(e.index.Column.Family).Attributes[snapshot.AttrCompression]; ok {
+		schema.Families[0].Attributes[snapshot.AttrCompression] = codec
+	}
+	return schema, nil
+}
+
+func (e ending) Rows(data *transform.Rekeyer, tally *transform.Tally) transform.Ended {
+	b := &builder{row: newRow(e.index), entries: e.index.Entries(data), asOf: e.asOf, tally: tally}
+	if e.index.Style == Rows {
 		b.entries.origin = data.Origin
 	}
-	b.layout, b.err = d.NewLayout()
+	b.layout, b.err = e.index.NewLayout()
 	return b
 }
 
-// Next implements cell.Iterator.
-func (b *Builder) Next() bool {
+// A builder yields the rows of an index, in the order of the data.
+//
+// A list is known only after the sort. So in that style a row holds one key, as
+// the qualifier of an empty cell, and JoinLists later makes one cell of them.
+type builder struct {
+	row
+	entries *Entries
+	layout  *Layout
+	asOf    int64
+	tally   *transform.Tally
+	err     error
+}
+
+func (b *builder) Next() bool {
 	if !b.step() && !b.nextRow() {
 		return false
 	}
-	b.made++
+	b.tally.Made++
 	return true
 }
 
-func (b *Builder) nextRow() bool {
-	if b.err != nil || !b.entries.Next() {
+func (b *builder) nextRow() bool {
+	more := b.err == nil && b.entries.Next()
+	if b.tally.Filtered, b.entries.taken = b.tally.Filtered+b.entries.taken, 0; !more {
 		return false
 	}
 	e := b.entries.Entry()
@@ -107,22 +126,15 @@ func (b *Builder) nextRow() bool {
 	return true
 }
 
-// Origin returns the data row's origin. In the style List it is empty.
-func (b *Builder) Origin() []byte { return b.entries.from }
+// Origin is empty in the style List, where it would only lengthen the records.
+func (b *builder) Origin() []byte { return b.entries.from }
 
-// Cells returns how many cells of the data have gone in, and how many have come out.
-func (b *Builder) Cells() (taken, made int64) { return b.entries.taken, b.made }
-
-// Err implements cell.Iterator.
-func (b *Builder) Err() error {
+func (b *builder) Err() error {
 	if b.err != nil {
 		return b.err
 	}
 	return b.entries.Err()
 }
-
-// Close closes the data.
-func (b *Builder) Close() { b.data.Close() }
 
 type lists struct {
 	keys  transform.Rows
@@ -132,7 +144,7 @@ type lists struct {
 	err   error
 }
 
-// JoinLists takes a Builder's rows once they are sorted, and yields one cell for
+// JoinLists takes an Ending's rows once they are sorted, and yields one cell for
 // each list. Every cell that goes into a list is first shown to taken.
 func JoinLists(keys transform.Rows, taken func(*cell.Cell)) transform.Rows {
 	return &lists{keys: keys, taken: taken, more: keys.Next(), list: cell.Cell{Family: []byte(Family), Qualifier: []byte(Qualifier), Type: cell.Put}}

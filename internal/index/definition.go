@@ -4,8 +4,10 @@ package index
 
 import (
 	"bytes"
+	"cmp"
 	"errors"
 	"fmt"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -13,6 +15,7 @@ import (
 	"github.com/hshift/hshift/internal/expr"
 	"github.com/hshift/hshift/internal/fault"
 	"github.com/hshift/hshift/internal/snapshot"
+	"github.com/hshift/hshift/internal/transform"
 )
 
 // A Style is a layout of an index table.
@@ -141,6 +144,14 @@ const (
 	Version = "1"
 )
 
+// TableName returns the name that the index of a table has unless it is given one.
+func (d *Definition) TableName(data snapshot.TableName) snapshot.TableName {
+	data.Qualifier += "_by_" + notInName.ReplaceAllString(cmp.Or(d.Column.Qualifier, d.Column.Family), "_")
+	return data
+}
+
+var notInName = regexp.MustCompile(`[^\w.-]+`)
+
 // Schema returns the schema of an empty index table.
 func (d *Definition) Schema(name snapshot.TableName) *snapshot.Schema {
 	attributes := map[string]string{AttrVersion: Version, AttrColumn: d.Column.String(), AttrStyle: string(d.Style)}
@@ -181,6 +192,9 @@ func Stored(table *snapshot.Schema) (*Definition, error) {
 	d, err := parseAttributes(table.Attributes)
 	if err != nil {
 		return nil, fault.Newf(fault.ErrCorrupt, "the %s attributes of table %s: %s", AttrVersion, table.Name, err.Error())
+	}
+	if key, ok := table.Attributes[transform.KeyAttribute]; ok && key != d.Key {
+		return nil, fault.Newf(fault.ErrUnsupported, "table %s was an index until its rows got the key %s; build the index anew with --index-key", table.Name, key)
 	}
 	return &d, nil
 }

@@ -12,7 +12,7 @@ func (j *Job) drive(ctx context.Context) error {
 	if err := j.takeOver(ctx); err != nil {
 		return err
 	}
-	for _, step := range []func(context.Context) error{j.sort, j.write, j.verify, j.publish} {
+	for _, step := range []func(context.Context) error{j.takeOverRiders, j.sort, j.write, j.verify, j.finishRiders, j.publish} {
 		if err := step(ctx); err != nil {
 			// Files vanish when another driver ends the job, and that is the better message.
 			if ctx.Err() == nil && j.state.journal.Fenced(ctx) {

@@ -85,6 +85,11 @@ func (p *Plan) estimate(ctx context.Context, o Options, key *expr.Expr, chain *t
 	e := &p.Estimate
 	e.TargetBytes = scale(total.StoredBytes, s.passed, s.read)
 	e.CellBytes = scale(scale(total.CellBytes, s.passed, s.read), s.newBytes, s.oldBytes)
+	if o.Index != nil {
+		// Entries are not like the cells of the source, whose size therefore says nothing.
+		e.CellBytes = scale(total.Cells, s.newBytes, s.read)
+		e.TargetBytes = scale(e.CellBytes, stats.Size, stats.Weight)
+	}
 	if p.Sorts {
 		e.SortBytes, e.ScratchBytes = scale(e.CellBytes, sortBytes, stats.Weight), scale(e.CellBytes, stats.Size, stats.Weight)
 		e.Examples = s.examples

@@ -65,6 +65,9 @@ type Options struct {
 	Into     *Into
 	Engine   Engine
 	Observer Observer
+	// Group is set if the job shares its read of the source with others.
+	Group  *Group
+	leader *Job
 }
 
 // Into describes the live table that a job writes files for.
@@ -95,6 +98,7 @@ func Prepare(ctx context.Context, o Options) (*Job, error) {
 	if err := checkPlaces(o); err != nil {
 		return nil, err
 	}
+	o.leader = o.Group.leader()
 	j := &Job{options: o}
 	var err error
 	if j.state, j.plan, j.finished, err = load(ctx, o.Target); err != nil {
@@ -118,6 +122,9 @@ func Prepare(ctx context.Context, o Options) (*Job, error) {
 		return nil, err
 	}
 	if err := j.makeWorker(); err != nil {
+		return nil, err
+	}
+	if err := o.Group.add(j); err != nil {
 		return nil, err
 	}
 	if j.state.journal.Empty() {
@@ -216,7 +223,7 @@ func (j *Job) Run(ctx context.Context) error {
 	}
 	err := j.drive(ctx)
 	if errors.Is(err, fault.ErrKey) {
-		return errors.Join(err, discard(ctx, j.state, j.worker.places))
+		return errors.Join(err, discard(ctx, j.state, j.worker.places), j.discardRiders(ctx))
 	}
 	j.finished = err == nil
 	return err

@@ -28,6 +28,7 @@ func (j *Job) phase(ctx context.Context, name string, total int64, tasks []Task)
 		return nil
 	}
 	j.options.Observer.Phase(name, kept, total)
+	j.board(tasks)
 
 	var mu sync.Mutex
 	var reported []*Result
@@ -80,6 +81,9 @@ func (j *Job) record(ctx context.Context, results chan *Result) error {
 			batch := []Result{*first}
 			for len(results) > 0 {
 				batch = append(batch, *<-results)
+			}
+			if err := j.handOver(ctx, batch); err != nil {
+				return err
 			}
 			if err := j.state.journal.Append(ctx, entry{Results: batch}); err != nil {
 				return err

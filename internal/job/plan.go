@@ -36,7 +36,10 @@ type Plan struct {
 	// NoHistory says that deletes are applied in families with KEEP_DELETED_CELLS too.
 	NoHistory bool `json:"no_history,omitempty"`
 
-	// Fixed holds the boundaries of a live table that is appended to.
+	// Share is the part of the memory that is this job's, if it is one of a Group.
+	Share float64 `json:"share,omitempty"`
+
+	// Fixed holds the boundaries of a live table that is appended to, or of a source that keeps its regions in a Group.
 	Fixed *cut `json:"fixed,omitempty"`
 
 	Schema      []byte `json:"schema"` // the target's
@@ -77,14 +80,20 @@ func readPlan(ctx context.Context, path storage.Path) (*Plan, error) {
 }
 
 func newPlan(ctx context.Context, o Options, survey *source.Survey) (*Plan, error) {
-	key, err := expr.Compile(o.Key)
+	key, err := expr.Compile(o.targetKey())
 	if err != nil {
 		return nil, err
 	}
 	now := time.Now().UnixMilli()
 	p := &Plan{ID: rand.Text(), Settings: o.Settings, Created: now, AsOf: now, Fingerprint: survey.Fingerprint, Sorts: !key.IsIdentity() || o.MakesRows() || o.Source.Table() == nil}
+	p.Sorts = p.Sorts || o.Index != nil
 	if o.AsOf != nil {
 		p.AsOf = *o.AsOf
+	} else if o.leader != nil {
+		p.AsOf = o.leader.plan.AsOf
+	}
+	if err := checkIndex(o); err != nil {
+		return nil, err
 	}
 	if o.Into != nil && o.Into.Fixed {
 		p.Fixed = &cut{o.Into.Splits}
@@ -116,6 +125,9 @@ func newPlan(ctx context.Context, o Options, survey *source.Survey) (*Plan, erro
 			p.Ranges = append(p.Ranges, planRange{r.Start, r.Stop})
 		}
 	}
+	if err := p.follow(o.leader, ranges); err != nil {
+		return nil, err
+	}
 	if err := p.estimate(ctx, o, key, chain, ranges, total); err != nil {
 		return nil, err
 	}
@@ -143,7 +155,7 @@ func checkKey(o Options, key *expr.Expr, chain *transform.Chain) error {
 			return fault.Newf(fault.ErrUsage, "--key reads family %s, which table %s does not have", cell.Escape(c.Family), schema.Name)
 		}
 	}
-	if (!key.IsIdentity() || o.MakesRows()) && !o.AllowPhoenix && transform.IsPhoenix(schema) {
+	if (!key.IsIdentity() || o.MakesRows()) && o.Index == nil && !o.AllowPhoenix && transform.IsPhoenix(schema) {
 		return fault.Newf(fault.ErrUnsupported, "table %s belongs to Apache Phoenix, whose catalog and indexes describe the old key; "+
 			"pass --allow-phoenix to re-key it all the same", schema.Name)
 	}
@@ -164,6 +176,8 @@ func checkKey(o Options, key *expr.Expr, chain *transform.Chain) error {
 
 func (p *Plan) collisions(key *expr.Expr) record.Collisions {
 	switch {
+	case p.Settings.makesLists():
+		return record.Merge
 	case p.Settings.Groups() || key.OneToOne() && !p.Settings.Maps:
 		return record.Impossible
 	case p.Settings.Merge:

@@ -4,6 +4,7 @@ import (
 	"context"
 
 	"github.com/hshift/hshift/cell"
+	"github.com/hshift/hshift/internal/index"
 	"github.com/hshift/hshift/internal/storage"
 	"github.com/hshift/hshift/internal/target"
 	"github.com/hshift/hshift/internal/transform"
@@ -34,6 +35,9 @@ type Report struct {
 	Updated  int64         `json:"updated,omitempty"`
 
 	Stages transform.Spec `json:"stages,omitzero"`
+
+	// Index is set if the target is an index.
+	Index *index.Definition `json:"index,omitempty"`
 
 	Families   []FamilyReport        `json:"families"`
 	Attributes []transform.Attribute `json:"attributes"`
@@ -120,7 +124,7 @@ func newReport(dir storage.Path, p *Plan, s *state, finished bool, ran map[Kind]
 	}
 	r := &Report{
 		State: Unfinished, Source: p.Settings.Source, Live: p.Settings.Live, Target: dir.String(), Layout: table.Layout, Table: table.Schema.Name.String(),
-		Key: p.Settings.Key, Stages: p.Settings.Spec, Sorts: p.Sorts, AsOf: p.AsOf, Updated: s.journal.Updated, MaxFileSize: p.MaxFileSize,
+		Key: p.Settings.Key, Index: p.Settings.Index, Stages: p.Settings.Spec, Sorts: p.Sorts, AsOf: p.AsOf, Updated: s.journal.Updated, MaxFileSize: p.MaxFileSize,
 		Attributes: append([]transform.Attribute{}, p.Attributes...), Ledger: s.ledger(), Verified: finished && !p.Settings.NoVerify,
 		Estimate: EstimateReport{p.Estimate.Regions, p.Estimate.TargetBytes, p.Estimate.ScratchBytes, p.Estimate.Examples, p.Settings.Splits},
 	}

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/hshift/hshift/internal/index"
 	"github.com/hshift/hshift/internal/target"
 	"github.com/hshift/hshift/internal/transform"
 )
@@ -20,6 +21,8 @@ type Settings struct {
 	Raw    bool   `json:"raw,omitempty" flag:"--raw"`
 	AsOf   *int64 `json:"as_of,omitempty" flag:"--as-of"`
 	transform.Spec
+	// Index is set if the target is not the rows themselves, but an index of them.
+	Index *index.Definition `json:"index,omitempty" flag:"the index"`
 
 	Regions    int      `json:"regions,omitempty" flag:"--regions"`
 	RegionSize int64    `json:"region_size,omitempty" flag:"--region-size"`

@@ -16,7 +16,7 @@ func (s Settings) chain(input Input, asOf int64) (*transform.Chain, error) {
 	if err != nil {
 		return nil, err
 	}
-	return transform.Compile(s.Spec, input.Schema(), transform.Options{Key: key, Raw: s.Raw, Merge: s.Merge, AsOf: asOf, Unordered: input.Table() == nil})
+	return transform.Compile(s.Spec, input.Schema(), transform.Options{Key: key, Raw: s.Raw, Merge: s.Merge, AsOf: asOf, Unordered: input.Table() == nil, Ending: s.ending(asOf)})
 }
 
 // Reshaped returns the source's schema as the stages leave it.

@@ -31,6 +31,8 @@ type Task struct {
 	Kind  Kind   `json:"kind"`
 	Start []byte `json:"start,omitempty"`
 	Stop  []byte `json:"stop,omitempty"`
+	// With holds the tasks of other jobs that share this one's scan of the source.
+	With []Rider `json:"with,omitempty"`
 	// Runs may hold files outside the task's range, so that tasks can share one list.
 	Runs []Run  `json:"runs,omitempty"`
 	Into string `json:"into,omitempty"` // the run that a Merge or Reduce task writes a piece of
@@ -59,6 +61,9 @@ type Result struct {
 	Files  []target.File `json:"files,omitempty"`
 	Copied int           `json:"copied,omitempty"` // how many of Files are the source's, whole
 	Unread int           `json:"unread,omitempty"` // how many of those were not scanned, so that Rows lacks theirs
+
+	// With holds the results of the task's riders, by plan. It is not journalled here.
+	With map[string]*Result `json:"with,omitempty"`
 
 	Ledger    Ledger `json:"ledger,omitzero"`
 	Rows      int64  `json:"rows,omitempty"`

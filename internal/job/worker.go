@@ -23,6 +23,7 @@ type Worker struct {
 	families   []string
 	collisions record.Collisions
 	memory     *memory
+	crew       *crew
 	advance    func(int64)
 }
 
@@ -33,12 +34,14 @@ type places struct {
 }
 
 func newWorker(plan *Plan, input Input, dir storage.Path, client *storage.Client, r Resources) (*Worker, error) {
-	w := &Worker{plan: plan, source: input, memory: newMemory(r, plan.Estimate.SortBytes), advance: func(int64) {}}
+	crew := &crew{client: client, resources: r, workers: map[string]*Worker{}}
+	r = plan.share(r)
+	w := &Worker{plan: plan, source: input, crew: crew, memory: newMemory(r, plan.Estimate.SortBytes), advance: func(int64) {}}
 	var err error
 	if w.places, err = plan.places(dir, client); err != nil {
 		return nil, err
 	}
-	if w.key, err = expr.Compile(plan.Settings.Key); err != nil {
+	if w.key, err = expr.Compile(plan.Settings.targetKey()); err != nil {
 		return nil, err
 	}
 	if w.chain, err = plan.Settings.chain(input, plan.AsOf); err != nil {
@@ -73,12 +76,15 @@ func OpenWorker(ctx context.Context, planPath storage.Path, sourceClient, target
 func (w *Worker) PlanPath() storage.Path { return planPath(w.target.Dir, w.plan.ID) }
 
 // Resources returns what the worker may use.
-func (w *Worker) Resources() Resources { return w.memory.Resources }
+func (w *Worker) Resources() Resources { return w.crew.resources }
 
 // Run makes one attempt at a task.
 func (w *Worker) Run(ctx context.Context, task Task) (*Result, error) {
 	if err := w.plan.Settings.CheckProgram(ctx); err != nil {
 		return nil, err
+	}
+	if len(task.With) > 0 {
+		return w.runWithRiders(ctx, task)
 	}
 	a := &attempt{Worker: w, task: task, result: Result{Task: task.ID, Kind: task.Kind}}
 	var err error

@@ -4,6 +4,7 @@ import (
 	"context"
 
 	"github.com/hshift/hshift/cell"
+	"github.com/hshift/hshift/internal/index"
 	"github.com/hshift/hshift/internal/record"
 	"github.com/hshift/hshift/internal/target"
 	"github.com/hshift/hshift/internal/transform"
@@ -37,6 +38,9 @@ func (a *attempt) writeSorted(ctx context.Context, out *target.RegionWriter) err
 		a.result.Found.Add(hasher.Digest(dropped, true))
 	})
 	defer rows.Close()
+	if a.plan.Settings.makesLists() {
+		rows.Rows = &madeRows{Rows: rows.Rows, result: &a.result}
+	}
 	var cells int64
 	for rows.Next() {
 		c := rows.Cell()
@@ -72,7 +76,9 @@ func (w *Worker) sorted(ctx context.Context, runs []Run, start, stop []byte, dro
 	s := &sortedRows{close: func() { merger.Close(); giveBack() }}
 	s.err = merger.Open(ctx, w.locate(runs), start, stop)
 	s.Rows = record.NewUnpacker(merger, w.families, w.collisions)
-	if s.err == nil && w.collisions == record.Merge {
+	if s.err == nil && w.plan.Settings.makesLists() {
+		s.Rows = index.JoinLists(s.Rows, dropped)
+	} else if s.err == nil && w.collisions == record.Merge {
 		s.Rows, s.err = transform.Join(s.Rows, w.target.Schema, w.plan.AsOf, dropped)
 	}
 	return s

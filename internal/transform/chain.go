@@ -19,6 +19,7 @@ type Options struct {
 	AsOf  int64
 	// Unordered says that the input is no table, and that the ends of its ranges are not row keys.
 	Unordered bool
+	Ending    Ending // or nil
 }
 
 // A Chain is a Spec made ready for one input. Rows pass its stages in this
@@ -90,6 +91,9 @@ func Compile(spec Spec, input *snapshot.Schema, options Options) (c *Chain, err 
 	if c.mixes {
 		c.retention, err = retentionOf(c.schema, options.AsOf)
 	}
+	if options.Ending != nil && err == nil {
+		c.schema, err = options.Ending.Schema(c.schema)
+	}
 	return c, err
 }
 
@@ -141,10 +145,17 @@ func (c *Chain) Schema() *snapshot.Schema { return c.schema.Clone() }
 func (c *Chain) Rows() expr.Range { return c.rows }
 
 // Reads reports whether cells of the input's family may pass.
-func (c *Chain) Reads(family string) bool { return c.choices[family] != nil }
+func (c *Chain) Reads(family string) bool {
+	if only := c.onlyColumns(); only != nil {
+		return slices.ContainsFunc(only, func(column string) bool { return strings.HasPrefix(column, family+":") })
+	}
+	return c.choices[family] != nil
+}
 
 // ChangesCells reports whether any stage but the key has work to do.
-func (c *Chain) ChangesCells() bool {
+func (c *Chain) ChangesCells() bool { return c.hasStages() || c.options.Ending != nil }
+
+func (c *Chain) hasStages() bool {
 	return !c.rows.IsAll() || c.sifts() || c.spec.picksCells() || c.where != nil || c.Reshapes() || c.spec.Groups()
 }
 
@@ -153,7 +164,9 @@ func (c *Chain) Reshapes() bool { return c.makesCells() || c.moves != nil }
 
 // KeepsHistory reports whether families with KEEP_DELETED_CELLS pass with their
 // markers and hidden cells. If not, deletes are applied first.
-func (c *Chain) KeepsHistory() bool { return !c.mixes && !c.spec.picksCells() }
+func (c *Chain) KeepsHistory() bool {
+	return !c.mixes && !c.spec.picksCells() && c.options.Ending == nil
+}
 
 func (c *Chain) makesCells() bool { return len(c.assignments) > 0 || c.spec.Maps }
 
@@ -173,7 +186,7 @@ func (c *Chain) Sample(ctx context.Context, input Input, start, stop []byte, cel
 		if rows.IsEmpty() {
 			return Rekey(noRows{}, c.identity)
 		}
-		if options.Start, options.Stop = rows.Start, rows.Stop; c.sifts() {
+		if options.Start, options.Stop, options.Columns = rows.Start, rows.Stop, c.onlyColumns(); c.sifts() {
 			options.Columns = c.read
 		}
 	}
@@ -185,8 +198,8 @@ func (c *Chain) Over(ctx context.Context, in Cursor) *Rekeyer { return c.over(ct
 
 func (c *Chain) over(ctx context.Context, in Cursor, limit int64) *Rekeyer {
 	tally, key := new(Tally), c.options.Key
-	if table, ok := in.(*tableCursor); ok {
-		table.times = c.times
+	if table, ok := in.(timed); ok {
+		table.lookWithin(c.times)
 	}
 	if limit > 0 {
 		in = &firstRows{in, limit}
@@ -208,7 +221,7 @@ func (c *Chain) over(ctx context.Context, in Cursor, limit int64) *Rekeyer {
 	}
 	rows := Rekey(in, key)
 	rows.tally = tally
-	return rows
+	return c.end(rows)
 }
 
 type firstRows struct {

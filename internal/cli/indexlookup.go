@@ -1,0 +1,120 @@
+package cli
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"iter"
+	"math"
+
+	"github.com/spf13/cobra"
+
+	"github.com/hshift/hshift/cell"
+	"github.com/hshift/hshift/internal/expr"
+	"github.com/hshift/hshift/internal/fault"
+	"github.com/hshift/hshift/internal/index"
+	"github.com/hshift/hshift/internal/snapshot"
+	"github.com/hshift/hshift/internal/source"
+)
+
+type indexLookupOptions struct {
+	indexedOptions
+	from, to, prefix []byte
+	ranged           bool
+	columns          []string
+	limit            int64
+	format           string
+}
+
+func newIndexLookupCommand() *cobra.Command {
+	var o indexLookupOptions
+	cmd := &cobra.Command{
+		Use:   "lookup DATA INDEX [VALUE]",
+		Short: "Print the rows that have a value",
+		Long: paragraphs(`Print the rows of DATA whose indexed column has VALUE, or a value in a range.
+Each hit of the index is checked against DATA, so a stale entry is never an
+answer. Values are bytes and compare as HBase compares keys: 9 comes after 18.`,
+			definitionHelp, "DATA and INDEX are each a SOURCE.\n"+sourceHelp, serversHelp, formatHelp),
+		Example: `  hshift index lookup /out/users /out/users_by_age 18
+  hshift index lookup hbase://zk/users hbase://zk/users_by_age --from 18 --to 30 --columns cf:name`,
+		Args: func(cmd *cobra.Command, args []string) error {
+			o.ranged = cmd.Flags().Changed("from") || cmd.Flags().Changed("to") || cmd.Flags().Changed("prefix")
+			switch {
+			case !o.ranged:
+				return arguments("DATA", "INDEX", "a VALUE, or --from, --to or --prefix")(cmd, args)
+			case len(args) == 3:
+				return errors.New("give either a VALUE or a range with --from, --to and --prefix")
+			}
+			return arguments("DATA", "INDEX")(cmd, args)
+		},
+		RunE: action(o.run),
+	}
+	cmd.Flags().SortFlags = false
+	parsedFlag(cmd, &o.from, "from", "VALUE", "the least value", cell.Unescape)
+	parsedFlag(cmd, &o.to, "to", "VALUE", "the value before which to stop", cell.Unescape)
+	parsedFlag(cmd, &o.prefix, "prefix", "VALUE", "only values that begin with these bytes", cell.Unescape)
+	parsedFlag(cmd, &o.columns, "columns", "LIST", "print only these, as FAMILY or FAMILY:QUALIFIER with commas between",
+		func(list string) ([]string, error) { return appendColumns(o.columns, list) })
+	countFlag(cmd, &o.limit, "limit", 1, math.MaxInt64, "the most rows to print")
+	formatFlag(cmd, &o.format)
+	o.addFlags(cmd)
+	return cmd
+}
+
+// values returns what the command line asks for.
+func (o *indexLookupOptions) values(args []string) (expr.Range, error) {
+	if !o.ranged {
+		value, err := cell.Unescape(args[2])
+		if err != nil {
+			return expr.Range{}, fault.Newf(fault.ErrUsage, "VALUE: %w", err)
+		}
+		return expr.RowRange(value), nil
+	}
+	values := expr.Range{Start: o.from, Stop: o.to}.Intersect(expr.PrefixRange(o.prefix))
+	if values.IsEmpty() {
+		return values, fault.Newf(fault.ErrUsage, "no value lies in that range: --to is not included, and values compare as bytes, so that 9 comes after 18")
+	}
+	return values, nil
+}
+
+func (o *indexLookupOptions) run(ctx context.Context, s streams, args []string) error {
+	lookup := &index.Lookup{Columns: o.columns}
+	var err error
+	if lookup.Values, err = o.values(args); err != nil {
+		return err
+	}
+	var data *snapshot.Schema
+	if err := o.source.readRows(ctx, s, args[0], cellOptions{}, 1, func(table rowReader) error { data = table.schema; return nil }); err != nil {
+		return err
+	}
+	return o.indexSource(args[1]).readRows(ctx, s, args[1], cellOptions{ScanOptions: source.ScanOptions{Versions: 1}}, o.limit, func(table rowReader) (err error) {
+		if lookup.Definition, err = o.definition.of(table.schema, data); err != nil {
+			return err
+		}
+		scans, err := lookup.Scans()
+		if err != nil {
+			return err
+		}
+		if scans.FullScan != "" {
+			s.note("the whole index is read: %s", scans.FullScan)
+		}
+		return o.answer(ctx, s, args[0], lookup, lookup.Hits(scans.Scans, func(r expr.Range) index.Scanner { return table.scan(r) }))
+	})
+}
+
+// answer prints the rows of the data that bear the hits out.
+func (o *indexLookupOptions) answer(ctx context.Context, s streams, data string, lookup *index.Lookup, hits iter.Seq2[index.Hit, error]) error {
+	format, err := chooseFormat(s, o.format, shellFormat("ROW", "COLUMN+CELL", appendRow, appendColumnAndVersion))
+	if err != nil {
+		return err
+	}
+	return o.source.readRows(ctx, s, data, cellOptions{ScanOptions: source.ScanOptions{Versions: 1, Columns: lookup.DataColumns()}}, 1, func(table rowReader) error {
+		found := lookup.Confirm(hits, func(key []byte) index.Scanner { return table.get(key) })
+		defer found.Close()
+		err := format.print(s.out, found, cmp.Or(o.limit, math.MaxInt64))
+		if found.Stale > 0 {
+			s.note("passed over %s that the data contradicts; `hshift index verify` checks the whole index", plural(found.Stale, "stale hit"))
+		}
+		return err
+	})
+}

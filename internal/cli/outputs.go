@@ -1,0 +1,278 @@
+package cli
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
+
+	"github.com/hshift/hshift/internal/fault"
+	"github.com/hshift/hshift/internal/hbase"
+	"github.com/hshift/hshift/internal/index"
+	"github.com/hshift/hshift/internal/job"
+	"github.com/hshift/hshift/internal/jobfile"
+	"github.com/hshift/hshift/internal/live"
+	"github.com/hshift/hshift/internal/snapshot"
+	"github.com/hshift/hshift/internal/storage"
+	"github.com/hshift/hshift/internal/target"
+)
+
+// An output is one of the tables that a job writes.
+type output struct {
+	options        *migrateOptions
+	source, target string
+	of             *output // the table that an index is of
+
+	place     place
+	migration migration // without a run if the output is an index that is built afterwards
+	result    migrateResult
+	ran       bool
+}
+
+// An indexFlag is one --index.
+type indexFlag struct {
+	column index.Column
+	target string
+}
+
+func (o *migrateOptions) addIndexFlag(cmd *cobra.Command) {
+	parsedFlag(cmd, &o.indexFlags, "index", "COLUMN=TARGET", "also build an index on a column of the new table; may be given again", func(text string) ([]indexFlag, error) {
+		name, location, _ := strings.Cut(text, "=")
+		column, err := parseIndexColumn(name)
+		if err != nil || location == "" {
+			return nil, errors.New(`write FAMILY:QUALIFIER=TARGET, such as cf:age=/out/by_age (= in a qualifier is \x3D)`)
+		}
+		return append(o.indexFlags, indexFlag{column, strings.TrimSpace(location)}), nil
+	})
+}
+
+// indexes returns the outputs for the table's --index flags, and for its sections of a job file.
+func (out *output) indexes(sections []*jobfile.Section) (all []*output, err error) {
+	for _, flag := range out.options.indexFlags {
+		options := out.options.forIndex(flag.target)
+		options.definition.given.Column = flag.column
+		if options.settings.Index, err = options.definition.define(); err != nil {
+			return nil, err
+		}
+		all = append(all, &output{options: options, source: out.source, target: flag.target, of: out})
+	}
+	for _, section := range sections {
+		if len(section.Indexes) > 0 {
+			return nil, section.Indexes[0].Errorf("an index has no indexes of its own")
+		}
+		if err := checkNested(section); err != nil {
+			return nil, err
+		}
+		next := &output{source: out.source, of: out}
+		if next.target, err = takeArgument(section, "target", nil, 0); err != nil {
+			return nil, err
+		}
+		if next.options, err = out.options.forIndex(next.target).with((*migrateOptions).indexCommand, new(pflag.FlagSet), section.Fields); err != nil {
+			return nil, err
+		}
+		if next.options.settings.Index, err = next.options.definition.define(); err != nil {
+			return nil, section.Errorf("%v", err)
+		}
+		all = append(all, next)
+	}
+	return all, nil
+}
+
+// forIndex returns the options of a job that makes the same rows, and of them an index.
+func (o *migrateOptions) forIndex(location string) *migrateOptions {
+	options := &migrateOptions{jobOptions: o.jobOptions, dryRun: o.dryRun}
+	s := &options.settings
+	s.Regions, s.RegionSize, s.Table, s.Keep, s.Drop = 0, 0, "", nil, nil
+	s.Encoding, s.Bloom, s.BloomPrefix, s.Raw = "", "", 0, false
+	if hbase.IsURL(location) {
+		s.Layout = target.Snapshot
+	} else {
+		s.Append = false
+	}
+	return options
+}
+
+// afterwards reports whether the output is an index that must be built from its
+// finished table, since the rows that are read are not yet the rows of that table.
+func (out *output) afterwards(input job.Input, settings job.Settings) bool {
+	if out.of == nil {
+		return false
+	}
+	// An index inherits all that shapes its table's rows. Its lists must also hold the keys that are there already.
+	return input.Table() == nil || settings.Merge || settings.MakesRows() || out.of.options.settings.Append && settings.Index.Style == index.List
+}
+
+// others are the outputs of a job besides its first.
+type others []*output
+
+// group returns what makes their jobs ride with the first's.
+func (all others) group(s streams) *job.Group {
+	if len(all) == 0 {
+		return nil
+	}
+	return &job.Group{Finish: func(ctx context.Context) error { return all.run(ctx, s) }}
+}
+
+// prepare plans each output, so that whatever stands in its way is known before the long work.
+func (all others) prepare(ctx context.Context, s streams, client *storage.Client, first job.Options, lead place, leadTable string) error {
+	places := []place{lead}
+	for _, out := range all {
+		table := leadTable
+		if out.of != nil && out.of.result.Report != nil {
+			table = out.of.result.Table
+		}
+		err := out.prepare(ctx, s, client, first, table, places)
+		if err != nil {
+			return fmt.Errorf("output %s: %w", out.target, err)
+		}
+		places = append(places, out.place)
+	}
+	return nil
+}
+
+func (out *output) prepare(ctx context.Context, s streams, client *storage.Client, first job.Options, dataTable string, taken []place) (err error) {
+	o := out.options
+	if !hbase.IsURL(out.target) {
+		o.target.staging = live.Staging{}
+	}
+	if err := o.checkFlagsSuit(out.target); err != nil {
+		return err
+	}
+	if out.place, err = o.target.resolve(ctx, s, client, out.target); err != nil {
+		return err
+	}
+	if i := slices.IndexFunc(taken, func(p place) bool { return p.dir.Contains(out.place.dir) || out.place.dir.Contains(p.dir) }); i >= 0 {
+		return fault.Newf(fault.ErrUsage, "it overlaps the output %s; give each a place of its own, side by side", taken[i].name)
+	}
+	if out.of != nil && o.settings.Table == "" && out.place.live == nil {
+		data, err := snapshot.ParseTableName(dataTable)
+		if err != nil {
+			return err
+		}
+		o.settings.Table = o.settings.Index.TableName(data).String()
+	}
+	completed := *o // a job that is run afterwards completes its own
+	if err := errors.Join(completed.completeStages(ctx), completed.complete()); err != nil {
+		return err
+	}
+	settings, err := completed.canonicalSettings()
+	if err != nil {
+		return err
+	}
+	options := first
+	if options.Settings = settings.ReadingAs(first.Settings); out.afterwards(first.Source, settings) {
+		return out.checkAhead(ctx, s, options)
+	}
+	if out.place.live != nil {
+		if err := out.place.live.ForgetIfDropped(ctx, o.dryRun); err != nil {
+			return err
+		}
+		out.place.dir = out.place.live.JobDir()
+	}
+	options.Target = out.place.dir
+	if out.migration, err = out.place.prepare(ctx, options); err != nil {
+		return err
+	}
+	out.result, err = out.migration.report()
+	return err
+}
+
+// checkAhead makes the checks that are possible for an index whose table is not there yet.
+func (out *output) checkAhead(ctx context.Context, s streams, options job.Options) error {
+	s.note("the index %s is built from the finished table %s, not in the same pass", out.place.name, out.of.target)
+	if _, err := options.Reshaped(); err != nil || out.place.live != nil {
+		return err
+	}
+	if earlier, err := job.Status(ctx, out.place.dir); err != nil || earlier != nil {
+		return err
+	}
+	return target.CheckEmpty(ctx, out.place.dir)
+}
+
+// run runs the prepared outputs that have not been run yet.
+func (all others) run(ctx context.Context, s streams) (err error) {
+	for _, out := range all {
+		if out.migration.run == nil || out.ran {
+			continue
+		}
+		started := time.Now()
+		s.note("now the output %s", out.place.name)
+		announce(s, out.result.Report)
+		if err := out.migration.run(ctx); err != nil {
+			return fmt.Errorf("output %s: %w", out.place.name, err)
+		}
+		if out.result, err = out.migration.report(); err != nil {
+			return err
+		}
+		out.options.noteRegions(s, out.result.Report)
+		out.ran, out.result.Seconds = true, time.Since(started).Seconds()
+	}
+	return nil
+}
+
+// finish does what is left once the first output is done.
+func (all others) finish(ctx context.Context, s streams, asOf int64) (err error) {
+	for _, out := range all {
+		if out.migration.run != nil {
+			continue
+		}
+		o := *out.options
+		o.source, o.collisions, o.asOf = sourceOptions{confDir: o.target.confDir}, "fail", asOf
+		if hbase.IsURL(out.of.target) {
+			o.asOf = 0 // its snapshot is of the present
+		}
+		o.settings = o.settings.Unshaped()
+		if out.result, err = o.migrate(ctx, s, out.of.target, out.target); err != nil {
+			return fmt.Errorf("output %s: %w", out.place.name, err)
+		}
+	}
+	return nil
+}
+
+func (all others) results() (results []migrateResult) {
+	for _, out := range all {
+		if out.result.Report != nil {
+			results = append(results, out.result)
+		}
+	}
+	return results
+}
+
+// withRemedy names the outputs of a failed job that are left unfinished.
+func (all others) withRemedy(ctx context.Context, err error) error {
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), lastWords)
+	defer cancel()
+	for _, out := range all {
+		if out.place.unfinished(ctx) {
+			err = fmt.Errorf("%w\nThe output %s is unfinished too, and has a `hshift clean` of its own.", err, out.place.name) //nolint:revive,staticcheck // shown as it is
+		}
+	}
+	return err
+}
+
+// printOutputs shows the outputs after the first.
+func printOutputs(w io.Writer, results []migrateResult, dryRun bool) {
+	for _, r := range results {
+		fmt.Fprintln(w)
+		if dryRun {
+			printPlan(w, r)
+			continue
+		}
+		what, proof := "Table "+r.Table, "not verified"
+		if r.Index != nil {
+			what = fmt.Sprintf("Index %s on %s", r.Table, r.Index)
+		}
+		if r.Verified {
+			proof = "read back and verified"
+		}
+		fmt.Fprintf(w, "%s: %s in %s; %s.\n", what, plural(r.Rows, "row"), summarize(r.After), proof)
+		printLedger(w, r.Ledger)
+		printNextStep(w, r)
+	}
+}

@@ -1,0 +1,199 @@
+package job
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+
+	"github.com/hshift/hshift/internal/expr"
+	"github.com/hshift/hshift/internal/fault"
+	"github.com/hshift/hshift/internal/source"
+)
+
+// A Group is jobs that read one table once. The first that is prepared with it
+// leads, and the others ride: a task of the leader that scans a range also does
+// their Read tasks for that range.
+//
+// That is all that they share. Each has its own target, plan and journal, and a
+// rider does by itself whatever Read tasks it still lacks when it is run.
+type Group struct {
+	// Finish runs the riders. The leader calls it when its own table is verified, and publishes only afterwards.
+	Finish func(context.Context) error
+
+	jobs []*Job
+}
+
+// leader returns the job that one which is now being planned would ride with, or nil.
+func (g *Group) leader() *Job {
+	if g == nil || len(g.jobs) == 0 {
+		return nil
+	}
+	return g.jobs[0]
+}
+
+// add also divides the memory anew, by how much each job has to sort.
+func (g *Group) add(j *Job) error {
+	if g == nil {
+		return nil
+	}
+	g.jobs = append(g.jobs, j)
+	active := slices.DeleteFunc(slices.Clone(g.jobs), func(j *Job) bool { return j.finished })
+	if len(active) < 2 {
+		return nil
+	}
+	var all float64
+	for _, j := range active {
+		all += float64(j.plan.Estimate.SortBytes + 1)
+	}
+	for _, j := range active {
+		if !j.state.journal.Empty() {
+			continue
+		}
+		// A quarter is divided evenly, since an estimate may be far too low.
+		j.plan.Share = 0.75*float64(j.plan.Estimate.SortBytes+1)/all + 0.25/float64(len(active))
+		if err := j.makeWorker(); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// riders returns the unfinished jobs that j leads.
+func (j *Job) riders() []*Job {
+	if g := j.options.Group; g.leader() == j {
+		return slices.DeleteFunc(slices.Clone(g.jobs[1:]), func(r *Job) bool { return r.finished })
+	}
+	return nil
+}
+
+// follow makes a plan read in the ranges in which its leader scans. It then has
+// to sort, since otherwise its Write tasks would scan the source again.
+func (p *Plan) follow(leader *Job, own []source.Range) error {
+	if leader == nil || leader.finished || leader.options.Source.Table() == nil || len(own) == 0 {
+		return nil
+	}
+	scans, err := leader.plan.scans()
+	if err != nil || len(scans) == 0 {
+		return err
+	}
+	if p.keepsRegions() {
+		splits, err := p.givenSplits()
+		if err != nil {
+			return err
+		}
+		p.Fixed = &cut{Splits: splits}
+	}
+	p.Sorts, p.Ranges = true, nil
+	add := func(a, b expr.Range) {
+		if r := a.Intersect(b); !r.IsEmpty() {
+			p.Ranges = append(p.Ranges, planRange{r.Start, r.Stop})
+		}
+	}
+	for _, r := range scans {
+		if scan := expr.Range(r); !scan.Intersect(expr.Range{Start: own[0].Start, Stop: own[len(own)-1].Stop}).IsEmpty() {
+			add(scan, scan)
+		}
+	}
+	for _, r := range own {
+		if before := scans[0].Start; len(before) > 0 {
+			add(expr.Range{Start: r.Start, Stop: r.Stop}, expr.Range{Stop: before})
+		}
+		if after := scans[len(scans)-1].Stop; len(after) > 0 {
+			add(expr.Range{Start: r.Start, Stop: r.Stop}, expr.Range{Start: after})
+		}
+	}
+	return nil
+}
+
+// scans returns the ranges in which the job first reads its source.
+func (p *Plan) scans() ([]planRange, error) {
+	if p.Sorts || !p.splitsAreGiven() {
+		return p.Ranges, nil
+	}
+	splits, err := p.givenSplits()
+	scans := make([]planRange, len(splits)+1)
+	for i, key := range splits {
+		scans[i].Stop, scans[i+1].Start = key, key
+	}
+	return scans, err
+}
+
+// takeOverRiders stores the riders' plans, which workers need, and claims their targets.
+func (j *Job) takeOverRiders(ctx context.Context) error {
+	for _, r := range j.riders() {
+		if err := r.takeOver(ctx); err != nil {
+			return err
+		}
+		j.worker.crew.add(r.worker)
+	}
+	return nil
+}
+
+// board gives tasks that scan the source the riders' tasks for the same ranges.
+func (j *Job) board(tasks []Task) {
+	if kind := tasks[0].Kind; kind != Read && (kind != Write || j.plan.Sorts) || j.options.Source.Table() == nil {
+		return
+	}
+	for _, r := range j.riders() {
+		if !r.needsRuns(nil) {
+			continue
+		}
+		numbers := map[string]int{}
+		for n, own := range r.plan.Ranges {
+			numbers[string(own.Start)] = n
+		}
+		for i, t := range tasks {
+			n, ok := numbers[string(t.Start)]
+			if id := taskID(Read, n); ok && bytes.Equal(r.plan.Ranges[n].Stop, t.Stop) && r.state.results[id] == nil {
+				tasks[i].With = append(tasks[i].With, Rider{r.worker.PlanPath().String(), id})
+			}
+		}
+	}
+}
+
+// handOver moves the riders' results out of a batch and into their own journals.
+func (j *Job) handOver(ctx context.Context, batch []Result) error {
+	byPlan := map[string][]Result{}
+	for i := range batch {
+		for plan, result := range batch[i].With {
+			byPlan[plan] = append(byPlan[plan], *result)
+		}
+		batch[i].With = nil
+	}
+	for _, r := range j.riders() {
+		results := byPlan[r.worker.PlanPath().String()]
+		if len(results) == 0 {
+			continue
+		}
+		before := len(r.state.results)
+		if err := r.state.journal.Append(ctx, entry{Results: results}); err != nil {
+			return err
+		}
+		r.ran[Read] += len(r.state.results) - before
+	}
+	return nil
+}
+
+func (j *Job) finishRiders(ctx context.Context) error {
+	if j.options.Group.leader() != j {
+		return nil
+	}
+	err := j.options.Group.Finish(ctx)
+	if errors.Is(err, fault.ErrKey) {
+		// The rider has removed what it made. The leader's table is sound, and must not go with it.
+		return fmt.Errorf("%s", err.Error())
+	}
+	return err
+}
+
+// discardRiders removes what was read for riders whose leader cannot go on.
+func (j *Job) discardRiders(ctx context.Context) (err error) {
+	for _, r := range j.riders() {
+		if !r.state.journal.Empty() {
+			err = errors.Join(err, discard(ctx, r.state, r.worker.places))
+		}
+	}
+	return err
+}

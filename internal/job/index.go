@@ -1,0 +1,75 @@
+package job
+
+import (
+	"cmp"
+
+	"github.com/hshift/hshift/internal/fault"
+	"github.com/hshift/hshift/internal/index"
+	"github.com/hshift/hshift/internal/transform"
+	"github.com/hshift/hshift/internal/verify"
+)
+
+// targetKey returns the expression that the keys of the target's rows come from.
+func (s *Settings) targetKey() string {
+	if s.Index != nil {
+		return cmp.Or(s.Index.Key, "key")
+	}
+	return s.Key
+}
+
+// ReadingAs returns the settings with the source and the means of a job that leads a Group.
+func (s Settings) ReadingAs(leader Settings) Settings {
+	s.Source, s.Scratch = leader.Source, leader.Scratch
+	return s
+}
+
+// Unshaped returns the settings for reading rows that have been through the stages already.
+func (s Settings) Unshaped() Settings {
+	s.Key, s.Merge, s.Spec = "key", false, transform.Spec{}
+	return s
+}
+
+func (s *Settings) ending(asOf int64) transform.Ending {
+	if s.Index == nil {
+		return nil
+	}
+	return s.Index.Ending(asOf)
+}
+
+func (s *Settings) makesLists() bool { return s.Index != nil && s.Index.Style == index.List }
+
+// checkIndex refuses an index that would not be true of its data.
+func checkIndex(o Options) error {
+	switch {
+	case o.Index == nil:
+		return nil
+	case o.Source.Table() == nil:
+		return fault.Newf(fault.ErrUsage, "an index is built of a table; `hshift migrate --index` makes both of a text")
+	case o.Into == nil || o.Into.Schema == nil:
+		return nil
+	}
+	stored, err := index.Stored(o.Into.Schema)
+	if stored != nil && stored.String() != o.Index.String() {
+		return fault.Newf(fault.ErrUsage, "%s is an index on %s, not on %s; name a new table", o.Into.Name, stored, o.Index)
+	}
+	if stored == nil && err == nil {
+		o.Observer.Note(o.Into.Name + " exists and does not record that it is an index, so `index lookup` and `index verify` will need --column and --style")
+	}
+	return err
+}
+
+// madeRows accounts for cells that come into being after the sort.
+type madeRows struct {
+	transform.Rows
+	result *Result
+	hasher verify.Hasher
+}
+
+func (m *madeRows) Next() bool {
+	if !m.Rows.Next() {
+		return false
+	}
+	m.result.Ledger.Made++
+	m.result.Sent.Add(m.hasher.Digest(m.Cell(), m.NewRow()))
+	return true
+}
