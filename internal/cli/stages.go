@@ -13,9 +13,9 @@ import (
 	"github.com/hshift/hshift/internal/transform"
 )
 
-const stagesHelp = `Deletes and TTLs are applied first. Then come the flags that select, --where, --set,
---rename and --key, in that order. Every EXPR reads the source's row, under its old
-names. A column that a row lacks makes --where false and leaves --set undone:
+const stagesHelp = `Deletes and TTLs are applied first. Then come the flags that select, --filter, --where,
+--set, --rename and --key, in that order. Every EXPR reads the source's row, under its
+old names. A column that a row lacks makes --where false and leaves --set undone:
   --prefix 2024 --columns d --where 'atoi(col("d:status")) >= 500'
   --rename old=new,cf:a=cf:b --drop cf:secret --set 'cf:name=upper(col("cf:name"))'
 
@@ -51,6 +51,7 @@ func addStageFlags(cmd *cobra.Command, spec *transform.Spec) {
 	instantFlag(cmd, &spec.Since, "since", "only cells with this timestamp or a later one")
 	instantFlag(cmd, &spec.Until, "until", "only cells with a timestamp before this")
 	parsedFlag(cmd, &spec.Versions, "versions", "N|all", "the most versions of a column (default all)", parseVersions, "all")
+	filterFlag(cmd, &spec.Filter)
 	parsedFlag(cmd, &spec.Where, "where", "EXPR", "only rows for which this is true; given again, both must be", func(text string) (string, error) {
 		if strings.TrimSpace(text) == "" {
 			return "", errors.New("the condition is empty; leave the flag out to take every row")

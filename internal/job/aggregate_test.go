@@ -186,11 +186,11 @@ func TestAggregatesThatDoNotSuitTheRows(t *testing.T) {
 	}
 	from := writeTable(t, schemaOf("a"), nil, cells)
 	for aggregate, message := range map[string]string{
-		`s:x=sum(col("a:text"))`:           `row 0 has no value for --aggregate s:x: "x,y" is no decimal number`,
-		`s:x=sum(tofloat64(col("a:n")))`:   `"100.5" has 5 bytes, not 8`,
-		`s:x=collect(col("a:text"))`:       `holds the separator ","`,
-		`s:x=fromint8(sum(col("a:n")))`:    `group u has no value for --aggregate s:x: fromint8 cannot store 1206.0`,
-		`s:x=fromint64(max(col("a:n")))`:   `fromint64 cannot store 100.5`,
+		`s:x=sum(col("a:text"))`:            `row 0 has no value for --aggregate s:x: "x,y" is no decimal number`,
+		`s:x=sum(tofloat64(col("a:n")))`:    `"100.5" has 5 bytes, not 8`,
+		`s:x=collect(col("a:text"))`:        `holds the separator ","`,
+		`s:x=fromint8(sum(col("a:n")))`:     `group u has no value for --aggregate s:x: fromint8 cannot store 1206.0`,
+		`s:x=fromint64(max(col("a:n")))`:    `fromint64 cannot store 100.5`,
 		`s:x=collect(col("a:big"), "\x00")`: `the list is longer than the 10 MiB`,
 	} {
 		r := aggregating(from, aggregate)

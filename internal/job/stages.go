@@ -31,7 +31,7 @@ func (o Options) Reshaped() (*snapshot.Schema, error) {
 // ledgerOf returns what has been counted on the way of the rows.
 func ledgerOf(rows *transform.Rekeyer) Ledger {
 	counts, tally := rows.Counts(), rows.Tally()
-	return Ledger{Read: counts.Read, Hidden: counts.Hidden, Made: tally.Made, Filtered: tally.Filtered, Merged: tally.Merged}
+	return Ledger{Read: counts.Read, Hidden: counts.Hidden, Made: tally.Made, Filtered: counts.Later + tally.Filtered, Merged: tally.Merged}
 }
 
 // hasTags reports whether cells of a family of the target may have tags.

@@ -23,8 +23,10 @@ import (
 func columnOf(c *cell.Cell) string { return string(c.Family) + ":" + string(c.Qualifier) }
 
 // visibleRows returns the rows as HBase shows them.
-func visibleRows(tb testing.TB, dir storage.Path) (rows [][]*cell.Cell) {
-	s := open(tb, dir).Scan(tb.Context(), source.ScanOptions{AsOf: now})
+func visibleRows(tb testing.TB, dir storage.Path) [][]*cell.Cell { return rowsUntil(tb, dir, 0) }
+
+func rowsUntil(tb testing.TB, dir storage.Path, until int64) (rows [][]*cell.Cell) {
+	s := open(tb, dir).Scan(tb.Context(), source.ScanOptions{AsOf: now, Until: until})
 	defer s.Close()
 	for s.Next() {
 		if s.NewRow() {
@@ -178,7 +180,7 @@ func TestStagesEqualTheModel(t *testing.T) {
 		r := run{from: tables[seed%8], to: memoryDir(), Resources: job.Resources{Memory: 1 << (20 + rng.IntN(6)), Workers: 1 + rng.IntN(3)}}
 		spec, families := randomSpec(rng)
 		r.Spec, r.Merge, r.Regions = spec, rng.IntN(3) > 0, rng.IntN(4)
-		want, lost := modelStages(visibleRows(t, r.from), spec, families)
+		want, lost := modelStages(rowsUntil(t, r.from, spec.Until), spec, families)
 		if rng.IntN(2) == 0 {
 			r.Key, want = reversed, rekeyed(want, reverse)
 		}
@@ -259,11 +261,23 @@ func TestDeletesComeBeforeFilters(t *testing.T) {
 	marker := put("r", "a:q", 30, "")
 	marker.Type = cell.DeleteColumn
 	live := put("s", "a:q", 10, "kept")
-	from := writeTable(t, schemaOf("a VERSIONS=5 KEEP_DELETED_CELLS=TRUE"), nil, []*cell.Cell{put("r", "a:q", 10, "deleted"), live}, []*cell.Cell{marker})
-	r := run{from: from, to: memoryDir()}
+	files := [][]*cell.Cell{{put("r", "a:q", 10, "deleted"), live}, {marker}}
+	r := run{from: writeTable(t, schemaOf("a VERSIONS=5"), nil, files...), to: memoryDir()}
 	r.Until = 20 // which leaves the marker out
 	r.must(t)
 	sameCells(t, scan(t, r.to, true), []*cell.Cell{live})
+
+	from := writeTable(t, schemaOf("a VERSIONS=5 KEEP_DELETED_CELLS=TRUE"), nil, files...)
+	r = run{from: from, to: memoryDir()}
+	r.Filter = "TimestampsFilter(10)"
+	r.must(t)
+	sameCells(t, scan(t, r.to, true), []*cell.Cell{live})
+
+	// Such a family exists to show the past, and HBase does so up to the end of a time range.
+	r = run{from: from, to: memoryDir()}
+	r.Until = 20
+	r.must(t)
+	sameCells(t, scan(t, r.to, true), files[0])
 
 	// A new name for the family does not touch its history.
 	r = run{from: from, to: memoryDir()}

@@ -92,6 +92,8 @@ func (r *rules) selects(c *cell.Cell) bool {
 	return found
 }
 
+func (r *rules) isLater(c *cell.Cell) bool { return r.until != 0 && c.Timestamp >= r.until }
+
 // A verdict is what HBase's ScanQueryMatcher makes of a cell.
 type verdict uint8
 
@@ -179,7 +181,7 @@ func (r *resolver) beginColumn(first *cell.Cell) {
 // own TTL has run out.
 func (r *resolver) match(c *cell.Cell, expired bool) verdict {
 	col, stamp := &r.column, c.Timestamp
-	tooNew := r.until != 0 && stamp >= r.until
+	tooNew := r.isLater(c)
 	switch {
 	case stamp < r.oldest && r.minVersions <= 0:
 		return leaveColumn

@@ -41,11 +41,12 @@ type ScanOptions struct {
 	Columns []string
 }
 
-// Counts account for the cells of a scan: Read = returned + Hidden. Scans of
-// adjacent ranges count each cell once. What Seek passes over is in neither.
+// Counts account for the cells of a scan: Read = returned + Hidden + Later. Scans of
+// adjacent ranges count each cell once. What Seek passes over is in none.
 type Counts struct {
 	Read   int64 // from files, within the range
-	Hidden int64 // markers, and cells that are deleted, expired, surplus, or of other columns or times
+	Hidden int64 // markers, and cells that are deleted, expired, surplus, before Since or of other columns
+	Later  int64 // cells and markers from Until on
 }
 
 // cellsPerCheck is how often a scan looks at its context between reads, which do so too.
@@ -132,7 +133,7 @@ func mayHold(r *hfile.Reader, row []byte, qualifiers [][]byte) (bool, error) {
 // Next moves to the next cell. Most cells are the only version of their column,
 // in a store with one file and no markers, and they take no call but the file's.
 func (s *Scanner) Next() bool {
-	for m, r := &s.merger, &s.resolver; !s.closed; s.counts.Hidden++ {
+	for m, r := &s.merger, &s.resolver; !s.closed; {
 		moved := sameStore
 		if more := m.head != nil && m.head.Next(); !more || !m.staysAhead() {
 			if moved = m.settle(more); moved == ended {
@@ -161,6 +162,11 @@ func (s *Scanner) Next() bool {
 		if c != nil {
 			s.cell, s.newRow, s.rowPending = c, s.rowPending, false
 			return true
+		}
+		if r.isLater(m.head.cell) {
+			s.counts.Later++
+		} else {
+			s.counts.Hidden++
 		}
 	}
 	return false

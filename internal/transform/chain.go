@@ -7,6 +7,7 @@ import (
 
 	"github.com/hshift/hshift/cell"
 	"github.com/hshift/hshift/internal/expr"
+	"github.com/hshift/hshift/internal/filter"
 	"github.com/hshift/hshift/internal/snapshot"
 	"github.com/hshift/hshift/internal/source"
 )
@@ -23,7 +24,7 @@ type Options struct {
 }
 
 // A Chain is a Spec made ready for one input. Rows pass its stages in this
-// order: select, where, set, map, rename, key. Every expression reads the input's
+// order: select, filter, where, set, map, rename, key. Every expression reads the input's
 // row, whatever is selected of it. A Chain is immutable and safe for concurrent use.
 type Chain struct {
 	spec    Spec
@@ -34,6 +35,7 @@ type Chain struct {
 	read    []string // the input's families that are selected
 	choices map[string]*choice
 
+	filter      *filter.Filter
 	where       *expr.Value
 	assignments []assignment
 	mapped      map[string]bool // the families that a map function may write to; nil for any
@@ -69,6 +71,9 @@ func Compile(spec Spec, input *snapshot.Schema, options Options) (c *Chain, err 
 		return nil, usage("--until must be later than --since, since the instant of --until is not included")
 	}
 	if err := c.selectColumns(input); err != nil {
+		return nil, err
+	}
+	if err := c.compileFilter(); err != nil {
 		return nil, err
 	}
 	if err := c.compileExpressions(input); err != nil {
@@ -156,7 +161,7 @@ func (c *Chain) Reads(family string) bool {
 func (c *Chain) ChangesCells() bool { return c.hasStages() || c.options.Ending != nil }
 
 func (c *Chain) hasStages() bool {
-	return !c.rows.IsAll() || c.sifts() || c.spec.picksCells() || c.where != nil || c.Reshapes() || c.spec.Groups()
+	return !c.rows.IsAll() || c.sifts() || c.spec.picksCells() || c.filter != nil || c.where != nil || c.Reshapes() || c.spec.Groups()
 }
 
 // Reshapes reports whether cells are made or get other names.
@@ -165,7 +170,7 @@ func (c *Chain) Reshapes() bool { return c.makesCells() || c.moves != nil }
 // KeepsHistory reports whether families with KEEP_DELETED_CELLS pass with their
 // markers and hidden cells. If not, deletes are applied first.
 func (c *Chain) KeepsHistory() bool {
-	return !c.mixes && !c.spec.picksCells() && c.options.Ending == nil
+	return !c.mixes && !c.spec.picksCells() && !c.filtersCells() && c.options.Ending == nil
 }
 
 func (c *Chain) makesCells() bool { return len(c.assignments) > 0 || c.spec.Maps }
@@ -189,15 +194,24 @@ func (c *Chain) Sample(ctx context.Context, input Input, start, stop []byte, cel
 		if options.Start, options.Stop, options.Columns = rows.Start, rows.Stop, c.onlyColumns(); c.sifts() {
 			options.Columns = c.read
 		}
+		options.Until = c.times.until // which decides over versions and deletes too
 	}
-	return c.over(ctx, input.Scan(ctx, options), cells)
+	tally := new(Tally)
+	if c.filter != nil {
+		return c.over(ctx, c.filtered(ctx, input, options, cells, tally), tally)
+	}
+	return c.over(ctx, c.selection(input.Scan(ctx, options), cells, tally), tally)
 }
 
-// Over sends a cursor's rows through the stages. Closing the result closes the cursor.
-func (c *Chain) Over(ctx context.Context, in Cursor) *Rekeyer { return c.over(ctx, in, 0) }
+// Over sends a cursor's rows through all stages but the filter, which opens its
+// own cursors. Closing the result closes the cursor.
+func (c *Chain) Over(ctx context.Context, in Cursor) *Rekeyer {
+	tally := new(Tally)
+	return c.over(ctx, c.selection(in, 0, tally), tally)
+}
 
-func (c *Chain) over(ctx context.Context, in Cursor, limit int64) *Rekeyer {
-	tally, key := new(Tally), c.options.Key
+// selection leaves of an input's cursor what is selected. A limit is as in Sample.
+func (c *Chain) selection(in Cursor, limit int64, tally *Tally) Cursor {
 	if table, ok := in.(timed); ok {
 		table.lookWithin(c.times)
 	}
@@ -207,6 +221,12 @@ func (c *Chain) over(ctx context.Context, in Cursor, limit int64) *Rekeyer {
 	if !c.rows.IsAll() || c.sifts() || c.times != (window{}) {
 		in = c.selected(in, tally)
 	}
+	return in
+}
+
+// over adds the stages that follow the filter.
+func (c *Chain) over(ctx context.Context, in Cursor, tally *Tally) *Rekeyer {
+	key := c.options.Key
 	if c.spec.Versions > 0 {
 		in = newest(in, c.spec.Versions, tally)
 	}

@@ -43,7 +43,7 @@ func Scan(ctx context.Context, table *source.Table, options source.ScanOptions) 
 	return &tableCursor{
 		Scanner: table.Scan(ctx, options),
 		look: func(columns []expr.Column, times window) *lookahead {
-			return newLookahead(ctx, table, options, columns, times)
+			return newLookahead(func(o source.ScanOptions) Cursor { return Scan(ctx, table, o) }, options, columns, times)
 		},
 	}
 }
@@ -56,8 +56,11 @@ func (t *tableCursor) Look(columns []expr.Column) Lookup {
 	return func() ([][]byte, error) { return l.of(t.Cell().Row) }
 }
 
-func (t *tableCursor) Reject(cause error) error {
-	return fault.Newf(fault.ErrKey, "row %s %w", cell.Escape(t.Cell().Row), cause)
+func (t *tableCursor) Reject(cause error) error { return unsuitable(t.Cell(), cause) }
+
+// unsuitable is how a table rejects a row.
+func unsuitable(c *cell.Cell, cause error) error {
+	return fault.Newf(fault.ErrKey, "row %s %w", cell.Escape(c.Row), cause)
 }
 
 func (t *tableCursor) Close() {
@@ -70,25 +73,21 @@ func (t *tableCursor) Close() {
 // A lookahead reads the columns that a key needs with a cursor of its own, so
 // that no row has to be held in memory until its key is known.
 type lookahead struct {
-	scanner *source.Scanner
+	scanner Cursor
 	columns []expr.Column
-	times   window
 	buffers [][]byte
 	values  [][]byte
 	more    bool
 }
 
-func newLookahead(ctx context.Context, table *source.Table, main source.ScanOptions, columns []expr.Column, times window) *lookahead {
-	l := &lookahead{columns: columns, times: times, values: make([][]byte, len(columns))}
-	options := source.ScanOptions{Start: main.Start, Stop: main.Stop, AsOf: main.AsOf, Versions: 1}
-	if times.until != 0 {
-		options.Versions = 0
-	}
+func newLookahead(scan func(source.ScanOptions) Cursor, main source.ScanOptions, columns []expr.Column, times window) *lookahead {
+	l := &lookahead{columns: columns, values: make([][]byte, len(columns))}
+	options := source.ScanOptions{Start: main.Start, Stop: main.Stop, AsOf: main.AsOf, Since: times.since, Until: times.until, Versions: 1}
 	for _, c := range columns {
 		options.Columns = append(options.Columns, string(c.Family)+":"+string(c.Qualifier))
 		l.buffers = append(l.buffers, []byte{}) // not nil, which stands for a missing column
 	}
-	l.scanner = table.Scan(ctx, options)
+	l.scanner = scan(options)
 	l.more = l.scanner.Next()
 	return l
 }
@@ -102,7 +101,7 @@ func (l *lookahead) of(row []byte) ([][]byte, error) {
 	for ; l.more && bytes.Equal(l.scanner.Cell().Row, row); l.more = l.scanner.Next() {
 		c := l.scanner.Cell()
 		for i, column := range l.columns {
-			if l.values[i] == nil && bytes.Equal(c.Qualifier, column.Qualifier) && bytes.Equal(c.Family, column.Family) && l.times.contains(c.Timestamp) {
+			if bytes.Equal(c.Qualifier, column.Qualifier) && bytes.Equal(c.Family, column.Family) {
 				l.buffers[i] = append(l.buffers[i][:0], c.Value...)
 				l.values[i] = l.buffers[i]
 			}

@@ -24,6 +24,7 @@ type Spec struct {
 	Until    int64    `json:"until,omitempty" flag:"--until"`
 	Versions int      `json:"versions,omitempty" flag:"--versions"`
 
+	Filter string   `json:"filter,omitempty" flag:"--filter"`
 	Where  string   `json:"where,omitempty" flag:"--where"`
 	Set    []string `json:"set,omitempty" flag:"--set"`       // COLUMN=EXPR
 	Rename []string `json:"rename,omitempty" flag:"--rename"` // OLD=NEW

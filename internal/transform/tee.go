@@ -98,7 +98,8 @@ func (t *tee) start(reader Reader) {
 		joined := false
 		err := reader(func(options source.ScanOptions) Cursor {
 			lead := t.branches[0].options
-			if joined || options.AsOf != lead.AsOf || options.Versions != lead.Versions || options.Raw != lead.Raw || options.History != lead.History {
+			if joined || options.AsOf != lead.AsOf || options.Versions != lead.Versions || options.Raw != lead.Raw || options.History != lead.History ||
+				options.Since != lead.Since || options.Until != lead.Until {
 				return t.open(options)
 			}
 			b := t.newBranch(options)

@@ -51,6 +51,7 @@ public final class Judge {
     Application application = new Application(connection);
     Reads reads = new Reads(connection);
     Tools tools = new Tools(connection.getConfiguration());
+    Jobs jobs = new Jobs(connection.getConfiguration());
     return Map.ofEntries(
         Map.entry("create", tables::create),
         Map.entry("describe", tables::describe),
@@ -82,6 +83,8 @@ public final class Judge {
         Map.entry("get", reads::get),
         Map.entry("export-snapshot", tools::exportSnapshot),
         Map.entry("completebulkload", tools::completeBulkLoad),
+        Map.entry("copy-table", jobs::copyTable),
+        Map.entry("row-counter", jobs::rowCounter),
         Map.entry("copy", tools::copy),
         Map.entry("zstd-codec", tools::useZstdCodec),
         Map.entry("map-keys", Keys::map));
