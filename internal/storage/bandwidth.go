@@ -3,36 +3,95 @@ package storage
 import (
 	"context"
 	"math"
+	"sync/atomic"
+	"time"
 
 	"golang.org/x/time/rate"
 )
 
-// A limiter caps each direction by itself, as a network link does: a copy under
-// a cap of 100 MB/s moves 100 MB/s.
-type limiter struct{ reads, writes *rate.Limiter }
+// A Pace is how fast the files of a Client are read and written.
+type Pace struct {
+	// Bandwidth caps each direction by itself, as a network link does: a copy
+	// under a cap of 100 MB/s moves 100 MB/s. Zero is no cap.
+	Bandwidth int64 `json:"bandwidth,omitempty"`
+	Paused    bool  `json:"paused,omitempty"`
+}
 
-// newLimiter returns nil if there is no cap.
-func newLimiter(bytesPerSecond int64) *limiter {
-	if bytesPerSecond <= 0 {
-		return nil
-	}
-	burst := int(min(bytesPerSecond/10+1, math.MaxInt32))
-	return &limiter{
-		reads:  rate.NewLimiter(rate.Limit(bytesPerSecond), burst),
-		writes: rate.NewLimiter(rate.Limit(bytesPerSecond), burst),
+// Pace returns the pace of c and of all Clients derived from the same one.
+func (c *Client) Pace() Pace { return c.shared.limit.current.Load().Pace }
+
+// SetPace changes it, also for reads and writes that are waiting.
+func (c *Client) SetPace(pace Pace) {
+	if pace != c.Pace() {
+		close(c.shared.limit.current.Swap(newGate(pace)).replaced)
 	}
 }
 
-// paced passes p to move in pieces, each when the cap allows it.
-func paced(ctx context.Context, limit *rate.Limiter, p []byte, move func(piece []byte, done int) (int, error)) (done int, err error) {
-	for err == nil && done < len(p) {
-		piece := p[done:min(len(p), done+limit.Burst())]
-		// WaitN fails only when the context ends, which move then reports.
-		if limit.WaitN(ctx, len(piece)) != nil {
-			<-ctx.Done()
+type unpacedKey struct{}
+
+// Unpaced returns a context whose files no Pace holds back. It is for the few
+// bytes that steer a job, which must move even while it is paused.
+func Unpaced(ctx context.Context) context.Context { return context.WithValue(ctx, unpacedKey{}, true) }
+
+type limiter struct{ current atomic.Pointer[gate] }
+
+// A gate enforces one Pace.
+type gate struct {
+	Pace
+	buckets  [2]*rate.Limiter
+	replaced chan struct{}
+}
+
+// The directions, as indexes of gate.buckets.
+const reading, writing = 0, 1
+
+func newLimiter(bytesPerSecond int64) *limiter {
+	l := new(limiter)
+	l.current.Store(newGate(Pace{Bandwidth: bytesPerSecond}))
+	return l
+}
+
+func newGate(pace Pace) *gate {
+	g := &gate{Pace: pace, replaced: make(chan struct{})}
+	burst := int(min(pace.Bandwidth/10+1, math.MaxInt32))
+	for i := range g.buckets {
+		g.buckets[i] = rate.NewLimiter(rate.Limit(pace.Bandwidth), burst)
+		g.buckets[i].AllowN(time.Now(), burst) // or each change of pace would be a gift
+	}
+	return g
+}
+
+// admit waits until some of n bytes may move, and returns how many. If ctx
+// ends it lets all pass, so that the file reports that.
+func (l *limiter) admit(ctx context.Context, direction, n int) int {
+	for {
+		g, piece := l.current.Load(), n
+		if g.Bandwidth <= 0 && !g.Paused {
+			return n
 		}
+		var ready <-chan time.Time
+		if bucket := g.buckets[direction]; !g.Paused {
+			piece = min(n, bucket.Burst())
+			ready = time.After(bucket.ReserveN(time.Now(), piece).Delay())
+		}
+		select {
+		case <-ready:
+			return piece
+		case <-ctx.Done():
+			return n
+		case <-g.replaced:
+		}
+	}
+}
+
+// paced passes p to move in pieces, each when the pace allows it.
+func (l *limiter) paced(ctx context.Context, direction int, p []byte, move func(piece []byte, done int) (int, error)) (done int, err error) {
+	if len(p) == 0 {
+		return move(p, 0)
+	}
+	for err == nil && done < len(p) {
 		var n int
-		n, err = move(piece, done)
+		n, err = move(p[done:done+l.admit(ctx, direction, len(p)-done)], done)
 		done += n
 	}
 	return done, err
@@ -45,28 +104,28 @@ type limitedFS struct {
 
 func (l limitedFS) Open(ctx context.Context, name string) (File, error) {
 	f, err := l.FS.Open(ctx, name)
-	if err != nil {
-		return nil, err
+	if err != nil || ctx.Value(unpacedKey{}) != nil {
+		return f, err
 	}
-	return limitedFile{f, ctx, l.limit.reads}, nil
+	return limitedFile{f, ctx, l.limit}, nil
 }
 
 func (l limitedFS) Create(ctx context.Context, name string) (Writer, error) {
 	w, err := l.FS.Create(ctx, name)
-	if err != nil {
-		return nil, err
+	if err != nil || ctx.Value(unpacedKey{}) != nil {
+		return w, err
 	}
-	return limitedWriter{w, ctx, l.limit.writes}, nil
+	return limitedWriter{w, ctx, l.limit}, nil
 }
 
 type limitedFile struct {
 	File
 	ctx   context.Context
-	limit *rate.Limiter
+	limit *limiter
 }
 
 func (f limitedFile) ReadAt(p []byte, off int64) (int, error) {
-	return paced(f.ctx, f.limit, p, func(piece []byte, done int) (int, error) {
+	return f.limit.paced(f.ctx, reading, p, func(piece []byte, done int) (int, error) {
 		return f.File.ReadAt(piece, off+int64(done))
 	})
 }
@@ -74,9 +133,9 @@ func (f limitedFile) ReadAt(p []byte, off int64) (int, error) {
 type limitedWriter struct {
 	Writer
 	ctx   context.Context
-	limit *rate.Limiter
+	limit *limiter
 }
 
 func (w limitedWriter) Write(p []byte) (int, error) {
-	return paced(w.ctx, w.limit, p, func(piece []byte, _ int) (int, error) { return w.Writer.Write(piece) })
+	return w.limit.paced(w.ctx, writing, p, func(piece []byte, _ int) (int, error) { return w.Writer.Write(piece) })
 }

@@ -32,6 +32,7 @@ type Config struct {
 type Client struct {
 	config Config
 	shared *shared
+	conf   *hadoopconf.Conf // if set, no files are read
 }
 
 // shared is what a Client has in common with those derived from it.
@@ -47,19 +48,29 @@ type systemKey struct{ confDir, scheme, authority string }
 
 // NewClient returns a Client. It reads and dials nothing until it has to.
 func NewClient(config Config) *Client {
-	return &Client{config, &shared{limit: newLimiter(config.Bandwidth), systems: map[systemKey]FS{}}}
+	return &Client{config: config, shared: &shared{limit: newLimiter(config.Bandwidth), systems: map[systemKey]FS{}}}
 }
 
 // WithConfDir returns a Client for a second cluster. The two have one bandwidth
 // cap between them, and closing either closes both.
 func (c *Client) WithConfDir(dir string) *Client {
 	derived := *c
-	derived.config.ConfDir = dir
+	derived.config.ConfDir, derived.conf = dir, nil
 	return &derived
+}
+
+// WithConf is WithConfDir for a configuration that is at hand. The name tells it from others.
+func (c *Client) WithConf(name string, conf *hadoopconf.Conf) *Client {
+	derived := c.WithConfDir(name)
+	derived.conf = conf
+	return derived
 }
 
 // Conf reads the configuration of the Client's cluster.
 func (c *Client) Conf() (*hadoopconf.Conf, error) {
+	if c.conf != nil {
+		return c.conf, nil
+	}
 	conf, err := hadoopconf.Load(c.config.ConfDir)
 	if err != nil {
 		return nil, err
@@ -151,9 +162,7 @@ func (c *Client) system(key systemKey, open func() (FS, error)) (FS, error) {
 	if closer, ok := fsys.(io.Closer); ok {
 		s.closers = append(s.closers, closer)
 	}
-	if s.limit != nil {
-		fsys = limitedFS{fsys, s.limit}
-	}
+	fsys = limitedFS{fsys, s.limit}
 	if c.config.Wrap != nil {
 		fsys = c.config.Wrap(fsys)
 	}

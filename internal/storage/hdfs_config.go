@@ -2,11 +2,8 @@ package storage
 
 import (
 	"cmp"
-	"fmt"
 	"io/fs"
 	"net"
-	"os"
-	"os/user"
 	"regexp"
 	"slices"
 	"strconv"
@@ -37,22 +34,11 @@ func newHDFS(conf *hadoopconf.Conf, authority string) (FS, error) {
 	if err != nil {
 		return nil, err
 	}
-	name, err := hadoopUser()
+	name, err := hadoopconf.User()
 	if err != nil {
 		return nil, err
 	}
 	return &hdfsFS{conf: conf, authority: authority, addresses: addresses, user: name}, nil
-}
-
-func hadoopUser() (string, error) {
-	if name := os.Getenv("HADOOP_USER_NAME"); name != "" {
-		return name, nil
-	}
-	u, err := user.Current()
-	if err != nil {
-		return "", fmt.Errorf("cannot tell which user to be on HDFS; set HADOOP_USER_NAME: %w", err)
-	}
-	return u.Username, nil
 }
 
 // HadoopPath reads a location as Hadoop's tools do: one that is no URL lies on
@@ -67,7 +53,7 @@ func (c *Client) HadoopPath(location string) (Path, error) {
 		return c.Path(location)
 	}
 	if !strings.HasPrefix(location, "/") {
-		name, err := hadoopUser()
+		name, err := hadoopconf.User()
 		if err != nil {
 			return Path{}, err
 		}

@@ -114,6 +114,27 @@ func TestBandwidthIsSharedInEachDirection(t *testing.T) {
 	})
 }
 
+func TestPaceChangesUnderARunningRead(t *testing.T) {
+	name := filepath.Join(t.TempDir(), "file")
+	must(t, os.WriteFile(name, make([]byte, 1_000_000), 0o666))
+	synctest.Test(t, func(t *testing.T) {
+		client := storage.NewClient(storage.Config{Bandwidth: 100_000})
+		p, start := locate(t, client, name), time.Now()
+		var read errgroup.Group
+		read.Go(func() error { _, err := p.ReadFile(t.Context(), 1<<20); return err })
+		time.Sleep(5 * time.Second)
+		client.SetPace(storage.Pace{Paused: true})
+		_, err := p.ReadFile(storage.Unpaced(t.Context()), 1<<20)
+		must(t, err)
+		time.Sleep(time.Minute)
+		client.SetPace(storage.Pace{Bandwidth: 250_000})
+		must(t, read.Wait())
+		if took := time.Since(start).Round(time.Second); took != 67*time.Second {
+			t.Errorf("half at 100 kB/s, a minute's pause and half at 250 kB/s took %s", took)
+		}
+	})
+}
+
 func cluster(namenodes ...string) *storage.Client {
 	return storage.NewClient(storage.Config{Properties: map[string]string{
 		"fs.defaultFS": "hdfs://Pair/", "dfs.nameservices": "other, Pair", "dfs.ha.namenodes.Pair": "a,b",
