@@ -100,7 +100,7 @@ const layers = `
 	internal/engine internal/live
 	internal/job internal/load
 	internal/index internal/jobfile
-	internal/aggregate internal/analyze internal/verify internal/gen internal/export
+	internal/aggregate internal/analyze internal/verify internal/gen internal/export internal/text
 	internal/transform internal/target internal/record
 	internal/source internal/sorter internal/hbase internal/filter
 	internal/snapshot internal/hfile internal/expr internal/journal

@@ -13,6 +13,7 @@ import (
 	"github.com/hshift/hshift/internal/hadoopconf"
 	"github.com/hshift/hshift/internal/job"
 	"github.com/hshift/hshift/internal/storage"
+	"github.com/hshift/hshift/internal/text"
 )
 
 const (
@@ -39,6 +40,7 @@ type jobOptions struct {
 	resources  job.Resources
 	collisions string
 	groupBy    string
+	reading    text.Reading
 	asOf       int64
 	bandwidth  int64
 	target     targetOptions
@@ -56,6 +58,7 @@ func (o *jobOptions) addTransformFlags(cmd *cobra.Command) {
 	instantFlag(cmd, &o.asOf, "as-of", "the time by which TTLs run out (default when the job began)")
 	addStageFlags(cmd, &o.settings.Spec)
 	o.addGroupFlags(cmd)
+	addTextFlags(cmd, &o.settings.Import)
 }
 
 // addRunFlags adds the flags that say where the job runs and what it may use.
@@ -99,7 +102,10 @@ func (o *jobOptions) open(s streams, display *progress) (options job.Options, cl
 
 // canonicalSettings returns the settings in the spelling by which a job is recognised.
 func (o *jobOptions) canonicalSettings() (job.Settings, error) {
-	settings := o.settings
+	settings, err := o.qualified()
+	if err != nil {
+		return settings, err
+	}
 	key, err := expr.Compile(settings.Key)
 	if err != nil {
 		return settings, err

@@ -52,10 +52,11 @@ whole. A live TARGET, hbase://ZK/TABLE, is created with the regions and
 bulk-loaded; an empty table is split to them, and one with data needs --append.`,
 			`Without --key the rows keep their keys, and the regions their boundaries unless
 you ask for others. With it, a region gets half of the table's maximum file size
-unless you say otherwise. Sizes of regions count cells before compression.`, keyHelp, stagesHelp, jobFileHelp, sourceHelp, sizeHelp, instantHelp),
+unless you say otherwise. Sizes of regions count cells before compression.`, keyHelp, stagesHelp, jobFileHelp, sourceHelp, textHelp, sizeHelp, instantHelp),
 		Example: `  hshift migrate /backup/orders /out --key 'bitreverse(key[0:4]) + key[4:]' --regions 20
   hshift migrate /backup/orders /out --key 'salt(key, 16) + key' --region-size 2G --dry-run
   hshift migrate hdfs://old/hbase s3://new/orders --snapshot orders --layout bulkload
+  hshift migrate users.csv hbase://zk/users --family cf --key 'col("id")'
   hshift migrate hbase://zk/shop:orders hbase://zk/shop:orders_v2 --key 'reverse(key)'`,
 		Args: o.file.arguments("SOURCE", "TARGET"),
 	}
@@ -170,6 +171,10 @@ func (o *migrateOptions) migrate(ctx context.Context, s streams, from, to string
 	if result, err = m.report(); err == nil {
 		err = o.others.prepare(ctx, s, client, options, place, result.Table)
 	}
+	if err == nil && o.dryRun && result.Text != nil {
+		err = job.CheckLines(ctx, options, result.Report)
+		display.stop()
+	}
 	if result.Outputs = o.others.results(); err != nil || o.dryRun {
 		result.source = options.Source.Table()
 		return result, err
@@ -215,14 +220,14 @@ func (o *migrateOptions) locate(ctx context.Context, s streams, client *storage.
 		place.dir = place.live.JobDir()
 	}
 	options.Target = place.dir
-	var table *source.Table
-	if o.source.namesLiveTable(from) {
-		table, err = o.source.keepLive(ctx, s, client, from, options, o.dryRun)
-	} else {
-		table, err = o.source.open(ctx, s, client, from)
-	}
-	if err == nil {
-		options.Source, options.Settings.Source = job.TableInput(table), table.Path.String()
+	err = o.openInput(ctx, s, client, from, options, func() (*source.Table, error) {
+		if o.source.namesLiveTable(from) {
+			return o.source.keepLive(ctx, s, client, from, options, o.dryRun)
+		}
+		return o.source.open(ctx, s, client, from)
+	})
+	if err == nil && o.page != "" && options.Source.Table() == nil {
+		err = fault.Newf(fault.ErrUsage, "--html shows a table before and after, so it does not go with text; run `hshift analyze --html` on the new table")
 	}
 	return place, err
 }

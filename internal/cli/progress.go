@@ -18,6 +18,8 @@ const (
 	// rateWindow is how far back the rate, and so the time left, looks.
 	rateWindow = 20 * time.Second
 	clearLine  = "\r\x1b[K"
+	// surveyPhase is the first pass over a text, which counts bytes. All others count cells.
+	surveyPhase = "survey"
 )
 
 // A progress is a job.Observer. On a terminal it redraws a bar for the current
@@ -112,7 +114,7 @@ func (p *progress) endPhase() {
 	}
 	now := reading{time.Now(), p.done.Load()}
 	p.erase()
-	fmt.Fprintf(p.s.err, "%-7s %s in %.1f s, %s\n", p.phase, plural(now.done, "cell"), now.at.Sub(p.began.at).Seconds(), formatRate(rate(p.began, now)))
+	fmt.Fprintf(p.s.err, "%-7s %s in %.1f s, %s\n", p.phase, plural(now.done, p.unit()), now.at.Sub(p.began.at).Seconds(), p.formatRate(rate(p.began, now)))
 	p.phase = ""
 }
 
@@ -127,7 +129,7 @@ func (p *progress) draw(at time.Time) {
 		p.readings = p.readings[1:]
 	}
 	p.readings = append(p.readings, now)
-	status := progressStatus(now.done, p.total, rate(p.readings[0], now))
+	status := p.status(now.done, p.total, rate(p.readings[0], now))
 	if p.terminal == nil {
 		fmt.Fprintf(p.s.err, "%-7s %s\n", p.phase, status)
 		return
@@ -143,9 +145,9 @@ func (p *progress) draw(at time.Time) {
 	fmt.Fprint(p.terminal, clearLine, string(line))
 }
 
-// progressStatus takes total for an estimate, and so never claims to be done.
-func progressStatus(done, total int64, perSecond float64) string {
-	status := fmt.Sprintf("%3d%%  %s", min(int(100*float64(done)/float64(max(total, 1))), 99), formatRate(perSecond))
+// status takes total for an estimate, and so never claims to be done.
+func (p *progress) status(done, total int64, perSecond float64) string {
+	status := fmt.Sprintf("%3d%%  %s", min(int(100*float64(done)/float64(max(total, 1))), 99), p.formatRate(perSecond))
 	if left := float64(total-done) / perSecond; left > 0 && left < 1e8 {
 		status += fmt.Sprintf("  %s left", time.Duration(left+1)*time.Second)
 	}
@@ -156,7 +158,14 @@ func rate(from, to reading) float64 {
 	return float64(to.done-from.done) / max(to.at.Sub(from.at).Seconds(), 0.001)
 }
 
-func formatRate(perSecond float64) string {
+func (p *progress) unit() string {
+	if p.phase == surveyPhase {
+		return "byte"
+	}
+	return "cell"
+}
+
+func (p *progress) formatRate(perSecond float64) string {
 	value, prefix := humanize.ComputeSI(max(perSecond, 1))
-	return fmt.Sprintf("%.1f%s cells/s", value, prefix)
+	return fmt.Sprintf("%.1f%s %ss/s", value, prefix, p.unit())
 }

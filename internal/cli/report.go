@@ -18,7 +18,7 @@ func printPlan(w io.Writer, result migrateResult) {
 		if r.State != job.Planned {
 			fmt.Fprintf(w, "State\t%s, last active %s\n", r.State, formatInstant(r.Updated))
 		}
-		fmt.Fprintf(w, "Source\t%s: %s\n", cmp.Or(r.Live, r.Source), summarize(r.Before))
+		fmt.Fprintf(w, "Source\t%s: %s\n", cmp.Or(r.Live, r.Source), describeSource(r))
 		if result.Load != nil {
 			fmt.Fprintf(w, "Target\t%s\n", strings.TrimSuffix(r.Target+": "+result.Load.Table, ": "))
 			fmt.Fprintf(w, "Staging\t%s\n", result.Load.Staging)
@@ -39,6 +39,9 @@ func printPlan(w io.Writer, result migrateResult) {
 		}
 		if r.Stages.Job != "" {
 			fmt.Fprintf(w, "Functions\tof job %s\n", r.Stages.Job)
+		}
+		if r.Text != nil && r.Text.Timestamp != nil {
+			fmt.Fprintf(w, "Timestamp\t%d\n", *r.Text.Timestamp)
 		}
 		fmt.Fprintf(w, "As of\t%s\n", formatInstant(r.AsOf))
 		for _, f := range r.Families {
@@ -67,6 +70,7 @@ func printPlan(w io.Writer, result migrateResult) {
 		}
 		fmt.Fprintf(w, "Tasks done\t%s\n", strings.Join(phases, ", "))
 	})
+	printLines(w, r.Text)
 }
 
 func printExamples(w io.Writer, r *job.Report) {
@@ -108,13 +112,17 @@ func attributeNames(r *job.Report, kept bool) (names []string) {
 // printResult shows a finished job.
 func printResult(w io.Writer, r migrateResult) {
 	before, after := groupRegions(r.Before), groupRegions(r.After)
+	if r.Text != nil {
+		before = nil
+	}
 	largest := slices.MaxFunc(slices.Concat(before, after), func(a, b bar) int { return cmp.Compare(a.size, b.size) }).size
-	fmt.Fprintf(w, "Before: %s\n", summarize(r.Before))
+	fmt.Fprintf(w, "Before: %s\n", describeSource(r.Report))
 	printBars(w, before, largest)
 	fmt.Fprintf(w, "\nAfter: %s\n", summarize(r.After))
 	printBars(w, after, largest)
 	fmt.Fprintln(w)
 	printLedger(w, r.Ledger)
+	printLines(w, r.Text)
 
 	proof := "not verified"
 	if r.Verified {

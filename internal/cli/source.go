@@ -69,7 +69,8 @@ func (o *sourceOptions) openPath(ctx context.Context, client *storage.Client, lo
 	if err != nil {
 		return nil, err
 	}
-	return source.Open(ctx, path, source.Options{Snapshot: o.snapshot})
+	table, err := source.Open(ctx, path, source.Options{Snapshot: o.snapshot})
+	return table, orText(ctx, path, err)
 }
 
 // read opens a source for as long as use runs. It serves verbs that need no other storage.

@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"strings"
@@ -55,6 +56,10 @@ func addStageFlags(cmd *cobra.Command, spec *transform.Spec) {
 	parsedFlag(cmd, &spec.Where, "where", "EXPR", "only rows for which this is true; given again, both must be", func(text string) (string, error) {
 		if strings.TrimSpace(text) == "" {
 			return "", errors.New("the condition is empty; leave the flag out to take every row")
+		}
+		if both := "(" + cmp.Or(spec.Where, "true") + ") && (" + text + ")"; namesField(both) {
+			// It can be compiled only once --family is known.
+			return strings.TrimPrefix(both, "(true) && "), nil
 		}
 		condition, err := expr.CompileCondition(text)
 		if err == nil && spec.Where != "" {

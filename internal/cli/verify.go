@@ -12,6 +12,7 @@ import (
 	"github.com/hshift/hshift/internal/fault"
 	"github.com/hshift/hshift/internal/hbase"
 	"github.com/hshift/hshift/internal/job"
+	"github.com/hshift/hshift/internal/source"
 	"github.com/hshift/hshift/internal/target"
 	"github.com/hshift/hshift/internal/verify"
 )
@@ -31,7 +32,7 @@ func newVerifyCommand() *cobra.Command {
 		Long: paragraphs(`Read both tables as HBase would show them, give SOURCE's rows their new keys,
 and compare every version of every cell: key, timestamp, value and tags. Give the
 flags with which migrate selected, reshaped and re-keyed. TARGET may be of any kind
-that SOURCE may. If the tables differ, the rows are named and the exit code is 3.`, keyHelp, stagesHelp, jobFileHelp, sourceHelp, sizeHelp, instantHelp),
+that SOURCE may. If the tables differ, the rows are named and the exit code is 3.`, keyHelp, stagesHelp, jobFileHelp, sourceHelp, textHelp, sizeHelp, instantHelp),
 		Example: `  hshift verify /backup/orders /out --key 'bitreverse(key[0:4]) + key[4:]'
   hshift verify hdfs://old/hbase hdfs://new/hbase --snapshot orders --target-snapshot orders`,
 		Args: o.file.arguments("SOURCE", "TARGET"),
@@ -58,13 +59,17 @@ func (o *verifyOptions) run(ctx context.Context, s streams, args []string) error
 	if o.source.via == viaScan && target.namesLiveTable(args[1]) {
 		target.via = viaScan
 	}
-	from, err := o.source.open(ctx, display.streams(), client, args[0])
+	err = o.openInput(ctx, display.streams(), client, args[0], &options, func() (*source.Table, error) {
+		return o.source.open(ctx, display.streams(), client, args[0])
+	})
 	if err != nil {
 		return err
 	}
-	options.Source = job.TableInput(from)
 	table, err := target.open(ctx, display.streams(), client, args[1])
 	if err != nil {
+		return err
+	}
+	if err := likeTarget(ctx, display.streams(), &options, table); err != nil {
 		return err
 	}
 	// A live table may have been compacted since its job, so only what it shows now counts.
@@ -80,7 +85,7 @@ func (o *verifyOptions) run(ctx context.Context, s streams, args []string) error
 	if made != nil && options.AsOf == nil {
 		options.AsOf = &made.AsOf
 	}
-	if options.Scratch == "" && (options.Merge || options.Groups()) {
+	if options.Scratch == "" && (options.Merge || options.Groups() || options.Source.Table() == nil) {
 		options.Scratch = os.TempDir()
 	}
 	c, err := job.Compare(ctx, options, table)

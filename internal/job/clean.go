@@ -43,6 +43,9 @@ func discard(ctx context.Context, s *state, p places) error {
 	if err := p.target.Discard(ctx); err != nil {
 		return err
 	}
+	if err := p.target.Dir.Join(defaultRejects).Remove(ctx); err != nil {
+		return err
+	}
 	if err := p.scratch.Remove(ctx); err != nil {
 		return err
 	}

@@ -92,7 +92,9 @@ func (j *Job) Holds(ctx context.Context, table *source.Table) (bool, error) {
 	return found == written, err
 }
 
-func (w *Worker) joinsRows() bool { return w.collisions == record.Merge || w.plan.Settings.Groups() }
+func (w *Worker) joinsRows() bool {
+	return w.collisions == record.Merge || w.plan.Settings.Groups() || w.plan.Text != nil
+}
 
 // expectedSide is the source through the transform. Where rows merge, only the sorted runs show what comes of them.
 func (j *Job) expectedSide(ctx context.Context) (side verify.Side, err error) {
@@ -115,6 +117,7 @@ func (j *Job) expectedSide(ctx context.Context) (side verify.Side, err error) {
 // Compare reads the source afresh, transforms it as the settings say, and
 // compares the outcome with table. Of the options, Target plays no part.
 func Compare(ctx context.Context, o Options, table *source.Table) (c *verify.Comparison, err error) {
+	o.Source = o.input(nil)
 	survey, err := o.Source.Survey(ctx)
 	if err != nil {
 		return nil, err
@@ -138,5 +141,6 @@ func Compare(ctx context.Context, o Options, table *source.Table) (c *verify.Com
 			return nil, err
 		}
 	}
-	return j.compare(ctx, table)
+	c, err = j.compare(ctx, table)
+	return c, j.plan.explain(err)
 }

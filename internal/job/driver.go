@@ -105,6 +105,9 @@ func (j *Job) publish(ctx context.Context) error {
 	if err := j.checkWhole(ctx); err != nil {
 		return err
 	}
+	if err := j.writeRejects(ctx); err != nil {
+		return err
+	}
 	if err := j.worker.scratch.Remove(ctx); err != nil {
 		return err
 	}

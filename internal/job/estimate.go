@@ -48,6 +48,7 @@ type sample struct {
 	oldBytes     int64 // of the visible cells under their old keys
 	newBytes     int64
 	examples     []KeyChange
+	nameOf       func(origin []byte) string
 }
 
 // estimate also finds most keys that do not fit the expression before the long work.
@@ -59,7 +60,7 @@ func (p *Plan) estimate(ctx context.Context, o Options, key *expr.Expr, chain *t
 	if p.Settings.Groups() {
 		return p.estimateGroups(ctx, o, chain, ranges)
 	}
-	s := sample{buffer: sorter.NewBuffer(4 * sampleRanges * sampleBytes)}
+	s := sample{buffer: sorter.NewBuffer(4 * sampleRanges * sampleBytes), nameOf: p.nameOf}
 	for i := 0; i < len(ranges); i += 1 + len(ranges)/sampleRanges {
 		rows := chain.Sample(ctx, o.Source, ranges[i].Start, ranges[i].Stop, sampleCells)
 		err := s.take(rows, record.NewPacker(familyNames(chain.Schema()), p.collisions(key), s.add))
@@ -85,6 +86,12 @@ func (p *Plan) estimate(ctx context.Context, o Options, key *expr.Expr, chain *t
 	e := &p.Estimate
 	e.TargetBytes = scale(total.StoredBytes, s.passed, s.read)
 	e.CellBytes = scale(scale(total.CellBytes, s.passed, s.read), s.newBytes, s.oldBytes)
+	if p.Text != nil {
+		e.TargetBytes = e.CellBytes
+		if o.Compression != "" && o.Compression != "NONE" {
+			e.TargetBytes = scale(e.CellBytes, stats.Size, stats.Weight)
+		}
+	}
 	if o.Index != nil {
 		// Entries are not like the cells of the source, whose size therefore says nothing.
 		e.CellBytes = scale(total.Cells, s.newBytes, s.read)
@@ -107,7 +114,7 @@ func (s *sample) take(rows *transform.Rekeyer, packer *record.Packer) error {
 		c := rows.Cell()
 		if rows.NewRow() {
 			if len(s.examples) < sampleExamples {
-				s.examples = append(s.examples, KeyChange{cell.Escape(rows.Origin()), cell.Escape(c.Row)})
+				s.examples = append(s.examples, KeyChange{s.nameOf(rows.Origin()), cell.Escape(c.Row)})
 			}
 			if err := packer.StartRow(c.Row, rows.Origin()); err != nil {
 				return err

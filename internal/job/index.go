@@ -5,6 +5,7 @@ import (
 
 	"github.com/hshift/hshift/internal/fault"
 	"github.com/hshift/hshift/internal/index"
+	"github.com/hshift/hshift/internal/text"
 	"github.com/hshift/hshift/internal/transform"
 	"github.com/hshift/hshift/internal/verify"
 )
@@ -19,13 +20,14 @@ func (s *Settings) targetKey() string {
 
 // ReadingAs returns the settings with the source and the means of a job that leads a Group.
 func (s Settings) ReadingAs(leader Settings) Settings {
-	s.Source, s.Scratch = leader.Source, leader.Scratch
+	s.Source, s.Scratch, s.Import = leader.Source, leader.Scratch, leader.Import
+	s.RejectFile = "" // that one is the leader's
 	return s
 }
 
 // Unshaped returns the settings for reading rows that have been through the stages already.
 func (s Settings) Unshaped() Settings {
-	s.Key, s.Merge, s.Spec = "key", false, transform.Spec{}
+	s.Key, s.Merge, s.Spec, s.Import = "key", false, transform.Spec{}, text.Import{}
 	return s
 }
 

@@ -6,6 +6,7 @@ import (
 	"github.com/hshift/hshift/internal/snapshot"
 	"github.com/hshift/hshift/internal/source"
 	"github.com/hshift/hshift/internal/storage"
+	"github.com/hshift/hshift/internal/text"
 	"github.com/hshift/hshift/internal/transform"
 )
 
@@ -19,7 +20,7 @@ type Input interface {
 	Survey(ctx context.Context) (*source.Survey, error)
 	// Ranges cuts the input into pieces of about so many bytes, which hold every row once.
 	Ranges(ctx context.Context, storedBytes int64) ([]source.Range, error)
-	// Scan reads one of the ranges, or the one row from an origin up to that origin and a zero byte.
+	// Scan reads one of the ranges.
 	Scan(ctx context.Context, options source.ScanOptions) transform.Cursor
 	// Table returns the table that is read. If it is nil, rows come in no order,
 	// two may have one key, and the ends of a range are not row keys.
@@ -49,6 +50,9 @@ func (t tableInput) Scan(ctx context.Context, options source.ScanOptions) transf
 
 // openInput opens a job's input again, in a process that has only the plan.
 func openInput(ctx context.Context, plan *Plan, client *storage.Client) (Input, error) {
+	if plan.Text != nil {
+		return text.Reopen(*plan.Text, plan.Settings.Import, client)
+	}
 	location, err := client.Path(plan.Settings.Source)
 	if err != nil {
 		return nil, err

@@ -109,12 +109,16 @@ func Prepare(ctx context.Context, o Options) (*Job, error) {
 			return nil, err
 		}
 	}
+	o.Source = o.input(j.plan)
+	j.options = o
 	survey, err := o.Source.Survey(ctx)
 	if err != nil {
 		return nil, err
 	}
 	if j.plan == nil {
-		j.plan, err = newPlan(ctx, o, survey)
+		if j.plan, err = newPlan(ctx, o, survey); err == nil {
+			err = j.plan.placeRejects(ctx, o)
+		}
 	} else {
 		err = j.checkSame(survey)
 	}

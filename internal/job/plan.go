@@ -16,6 +16,7 @@ import (
 	"github.com/hshift/hshift/internal/source"
 	"github.com/hshift/hshift/internal/storage"
 	"github.com/hshift/hshift/internal/target"
+	"github.com/hshift/hshift/internal/text"
 	"github.com/hshift/hshift/internal/transform"
 )
 
@@ -35,6 +36,10 @@ type Plan struct {
 	Ranges []planRange `json:"ranges"` // one for each Read task
 	// NoHistory says that deletes are applied in families with KEEP_DELETED_CELLS too.
 	NoHistory bool `json:"no_history,omitempty"`
+
+	// Text is set if the source is no table. Its bad lines go to RejectFile.
+	Text       *text.Manifest `json:"text,omitempty"`
+	RejectFile string         `json:"reject_file,omitempty"`
 
 	// Share is the part of the memory that is this job's, if it is one of a Group.
 	Share float64 `json:"share,omitempty"`
@@ -86,7 +91,7 @@ func newPlan(ctx context.Context, o Options, survey *source.Survey) (*Plan, erro
 	}
 	now := time.Now().UnixMilli()
 	p := &Plan{ID: rand.Text(), Settings: o.Settings, Created: now, AsOf: now, Fingerprint: survey.Fingerprint, Sorts: !key.IsIdentity() || o.MakesRows() || o.Source.Table() == nil}
-	p.Sorts = p.Sorts || o.Index != nil
+	p.Sorts, p.Text = p.Sorts || o.Index != nil, manifestOf(o.Source)
 	if o.AsOf != nil {
 		p.AsOf = *o.AsOf
 	} else if o.leader != nil {
@@ -159,7 +164,10 @@ func checkKey(o Options, key *expr.Expr, chain *transform.Chain) error {
 		return fault.Newf(fault.ErrUnsupported, "table %s belongs to Apache Phoenix, whose catalog and indexes describe the old key; "+
 			"pass --allow-phoenix to re-key it all the same", schema.Name)
 	}
-	if !o.Merge || key.OneToOne() {
+	if err := checkTextKey(o); err != nil {
+		return err
+	}
+	if !o.Merge || key.OneToOne() && o.Source.Table() != nil {
 		return nil
 	}
 	const cause = "one row's delete markers would hide the other's cells"
@@ -178,7 +186,7 @@ func (p *Plan) collisions(key *expr.Expr) record.Collisions {
 	switch {
 	case p.Settings.makesLists():
 		return record.Merge
-	case p.Settings.Groups() || key.OneToOne() && !p.Settings.Maps:
+	case p.Settings.Groups() || key.OneToOne() && !p.Settings.Maps && p.Text == nil:
 		return record.Impossible
 	case p.Settings.Merge:
 		return record.Merge

@@ -36,6 +36,8 @@ type Report struct {
 
 	Stages transform.Spec `json:"stages,omitzero"`
 
+	// Text is set if the source is no table.
+	Text *TextReport `json:"text,omitempty"`
 	// Index is set if the target is an index.
 	Index *index.Definition `json:"index,omitempty"`
 
@@ -138,6 +140,7 @@ func newReport(dir storage.Path, p *Plan, s *state, finished bool, ran map[Kind]
 	}
 	r.addRegions(p, s)
 	r.addPhases(p, s, ran)
+	r.addText(p, s)
 	return r, r.addFamilies(p, table)
 }
 

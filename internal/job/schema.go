@@ -31,7 +31,7 @@ func (p *Plan) decideSchema(o Options, key *expr.Expr, chain *transform.Chain, s
 	if p.Attributes, err = transform.SiftAttributes(schema, o.Keep, o.Drop); err != nil {
 		return err
 	}
-	if o.MakesRows() {
+	if o.MakesRows() || p.Text != nil && !p.Text.HasKey {
 		transform.ForgetKey(schema, p.Attributes)
 	} else {
 		transform.StoreKey(schema, key, p.Attributes)

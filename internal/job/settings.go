@@ -8,6 +8,7 @@ import (
 
 	"github.com/hshift/hshift/internal/index"
 	"github.com/hshift/hshift/internal/target"
+	"github.com/hshift/hshift/internal/text"
 	"github.com/hshift/hshift/internal/transform"
 )
 
@@ -21,6 +22,7 @@ type Settings struct {
 	Raw    bool   `json:"raw,omitempty" flag:"--raw"`
 	AsOf   *int64 `json:"as_of,omitempty" flag:"--as-of"`
 	transform.Spec
+	text.Import
 	// Index is set if the target is not the rows themselves, but an index of them.
 	Index *index.Definition `json:"index,omitempty" flag:"the index"`
 

@@ -20,6 +20,9 @@ func (j *Job) sort(ctx context.Context) error {
 	if err := j.phase(ctx, "read", j.plan.Estimate.SourceCells, tasks); err != nil {
 		return err
 	}
+	if err := j.checkRejects(); err != nil {
+		return err
+	}
 	if err := j.mergeRuns(ctx); err != nil {
 		return err
 	}

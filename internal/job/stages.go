@@ -21,7 +21,7 @@ func (s Settings) chain(input Input, asOf int64) (*transform.Chain, error) {
 
 // Reshaped returns the source's schema as the stages leave it.
 func (o Options) Reshaped() (*snapshot.Schema, error) {
-	chain, err := o.chain(o.Source, 0)
+	chain, err := o.chain(o.input(nil), 0)
 	if err != nil {
 		return nil, err
 	}

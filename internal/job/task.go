@@ -65,6 +65,7 @@ type Result struct {
 	// With holds the results of the task's riders, by plan. It is not journalled here.
 	With map[string]*Result `json:"with,omitempty"`
 
+	Lines     Lines  `json:"lines,omitzero"`
 	Ledger    Ledger `json:"ledger,omitzero"`
 	Rows      int64  `json:"rows,omitempty"`
 	CellBytes int64  `json:"cell_bytes,omitempty"`

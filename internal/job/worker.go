@@ -90,7 +90,7 @@ func (w *Worker) Run(ctx context.Context, task Task) (*Result, error) {
 	var err error
 	switch task.Kind {
 	case Read:
-		err = a.read(ctx)
+		err = a.readAndTally(ctx)
 	case Merge, Reduce:
 		err = a.merge(ctx)
 	case Write:
@@ -105,7 +105,7 @@ func (w *Worker) Run(ctx context.Context, task Task) (*Result, error) {
 		for _, run := range a.result.Runs {
 			_ = w.removeRun(context.WithoutCancel(ctx), run)
 		}
-		return nil, err
+		return nil, w.plan.explain(err)
 	}
 	return &a.result, nil
 }

@@ -241,7 +241,7 @@ func (m *Migration) check(ctx context.Context, table *source.Table) error {
 	// A compaction may have dropped markers, and cells that have expired since the
 	// job's instant. What counts is what both tables show now.
 	o := m.options
-	o.AsOf, o.Raw = nil, false
+	o.Source, o.AsOf, o.Raw = m.job.Source(), nil, false
 	if o.Scratch == "" {
 		o.Scratch = m.target.work.String()
 	}

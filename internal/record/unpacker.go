@@ -17,6 +17,15 @@ type Records interface {
 	Err() error
 }
 
+// A Collision is the error that two rows, known by their origins, get one key.
+type Collision struct{ First, Second, Key []byte }
+
+func (c *Collision) Error() string {
+	return fmt.Sprintf("collision: rows %s and %s both get the new key %s; "+
+		"keep more of the old key in --key, or join such rows with --on-collision merge",
+		cell.Escape(c.First), cell.Escape(c.Second), cell.Escape(c.Key))
+}
+
 // An Unpacker is the cell.Iterator over sorted records.
 type Unpacker struct {
 	records    Records
@@ -87,9 +96,7 @@ func (u *Unpacker) checkOrigin(tie []byte) bool {
 	if u.newRow {
 		u.origin = append(u.origin[:0], origin...)
 	} else if !bytes.Equal(origin, u.origin) {
-		u.err = fault.Newf(fault.ErrKey, "collision: rows %s and %s both get the new key %s; "+
-			"keep more of the old key in --key, or join such rows with --on-collision merge",
-			cell.Escape(u.origin), cell.Escape(origin), cell.Escape(u.cell.Row))
+		u.err = fault.Newf(fault.ErrKey, "%w", &Collision{bytes.Clone(u.origin), bytes.Clone(origin), bytes.Clone(u.cell.Row)})
 	}
 	return u.err == nil
 }

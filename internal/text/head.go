@@ -1,0 +1,337 @@
+package text
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"unicode"
+	"unicode/utf8"
+
+	"github.com/hshift/hshift/cell"
+)
+
+const (
+	headLines = 50 // that are not blank
+	headBytes = 1 << 20
+)
+
+var (
+	byteOrderMark = []byte("\uFEFF")
+	errQuotedTSV  = errors.New("has a field in quotes, which TSV does not know; pass --format csv if they only wrap the value, or --format tsv if they are part of it")
+)
+
+// A head is the first lines of a file that are not blank, from which its form is told.
+type head struct {
+	*rules
+	file   *File
+	wanted []field // by the flags and the expressions
+	lines  []headLine
+	parser reader
+
+	fields []field // of the header, of --fields, or of the first objects
+	notes  []string
+}
+
+type headLine struct {
+	text        []byte
+	number, end int64
+}
+
+// examine fills in how the file is to be read.
+func (h *head) examine(ctx context.Context) error {
+	f := h.file
+	first, err := firstBytes(ctx, f.path)
+	if err != nil {
+		return err
+	}
+	f.Codec = codecOf(first)
+	if err := h.read(ctx); err != nil || len(h.lines) == 0 {
+		return err
+	}
+	if err := h.checkText(); err != nil {
+		return fmt.Errorf("%s %w", f, err)
+	}
+	_, format := splitName(f.path.Base())
+	format = cmp.Or(h.Format, format)
+	if len(h.families)+len(h.rules.fields) == 0 && h.KeyField == "" && h.takeAsCells(format) {
+		return nil
+	}
+	switch opens := bytes.TrimSpace(h.lines[0].text); {
+	case format == JSONL, format == "" && len(h.separator)+len(h.rules.fields) == 0 && (bytes.HasPrefix(opens, []byte("{")) || string(opens) == "["):
+		return h.takeAsObjects()
+	case len(h.rules.fields) > 0:
+		return h.takeByPosition(format)
+	}
+	return h.takeByHeader(format)
+}
+
+func (h *head) read(ctx context.Context) error {
+	in, done, err := h.file.open(ctx, 0)
+	if err != nil {
+		return err
+	}
+	defer done()
+	r, giveBack := borrowReader()
+	defer giveBack()
+	r.reset(in, dialect{separator: ' '}, 0, 0)
+	for size := 0; len(h.lines) < headLines && size < headBytes && r.next(); {
+		if r.number == 1 && bytes.HasPrefix(r.text, byteOrderMark) {
+			r.text, h.file.Start = r.text[len(byteOrderMark):], int64(len(byteOrderMark))
+		}
+		if h.SkipLines != nil && r.number <= *h.SkipLines {
+			h.file.Start, h.file.StartLines = r.offset, r.number
+		} else if !r.isBlank() {
+			h.lines = append(h.lines, headLine{bytes.Clone(r.text), r.number, r.offset})
+			size += len(r.text)
+		}
+	}
+	if r.err != nil {
+		return h.file.readError(r.lines, r.err)
+	}
+	return nil
+}
+
+// checkText names the kinds of file that are often taken for text.
+func (h *head) checkText() error {
+	first := h.lines[0].text
+	for magic, kind := range map[string]string{
+		"\xFF\xFE": "is UTF-16; save it as UTF-8", "\xFE\xFF": "is UTF-16; save it as UTF-8",
+		"PK\x03\x04": "is a ZIP archive or a workbook; unpack it, or save the sheet as CSV", "\xD0\xCF\x11\xE0": "is a workbook; save the sheet as CSV",
+		"PAR1\x15": "is a Parquet file; export it as CSV or JSON Lines", "BZh91AY": "is compressed with bzip2; unpack it, or use gzip or zstd",
+		"\xFD7zXZ": "is compressed with xz; unpack it, or use gzip or zstd",
+	} {
+		if bytes.HasPrefix(first, []byte(magic)) {
+			return errors.New(kind)
+		}
+	}
+	switch {
+	case bytes.IndexByte(first, 0) >= 0 && !h.AnyBytes && h.Separator != `\x00`:
+		return errors.New("is UTF-16 or binary; save it as UTF-8, or pass --any-bytes if its fields hold zero bytes")
+	case len(h.lines) == 1 && bytes.IndexByte(first, '\r') >= 0 && bytes.IndexByte(first, '"') < 0:
+		return errors.New("has lines that end in CR alone; save it with LF or CRLF")
+	}
+	return nil
+}
+
+// separators returns those that the file may have, the likeliest first.
+func (h *head) separators(format string) []byte {
+	switch {
+	case len(h.separator) > 0:
+		return h.separator
+	case h.Format == TSV:
+		return []byte("\t")
+	case format == CSV:
+		return []byte(",;\t|")
+	}
+	return []byte("\t,;|")
+}
+
+func (h *head) settle(format string, separator byte, width int) {
+	f := h.file
+	if f.Format, f.Separator, f.Width = CSV, separator, width; h.Format == TSV || format != CSV && separator == '\t' {
+		f.Format = TSV
+	}
+}
+
+// split returns a line's fields, or nil if it is not a whole record.
+func (h *head) split(line headLine, separator byte, quotes bool) (fields [][]byte) {
+	r := &h.parser
+	r.reset(bytes.NewReader(line.text), dialect{separator, quotes, maxFields / 2}, 0, 0)
+	r.buffer = slices.Grow(r.buffer, len(line.text)+1)
+	if !r.next() {
+		return nil
+	}
+	parts, err := r.split()
+	if err != nil {
+		return nil
+	}
+	for _, part := range parts {
+		fields = append(fields, bytes.Clone(part))
+	}
+	return fields
+}
+
+// takeAsCells reports whether the file begins as scan's output does.
+func (h *head) takeAsCells(format string) bool {
+	f, first := h.file, h.lines[0]
+	var parser cellParser
+	if _, err := parser.fromFields(h.split(first, '\t', false), TSV); err == nil && format != JSONL {
+		f.Cells, f.Format, f.Separator, f.Width = true, TSV, '\t', len(cellFields)
+	} else if _, err := parser.fromObject(first.text); err == nil {
+		f.Cells, f.Format = true, JSONL
+	}
+	for _, separator := range h.separators(format) {
+		names := h.split(first, separator, true)
+		if !f.Cells && len(names) >= len(cellFields)-1 &&
+			slices.EqualFunc(names, cellFields[:min(len(names), len(cellFields))], func(a []byte, b string) bool { return strings.EqualFold(string(a), b) }) {
+			f.Cells, f.Format, f.Separator, f.Width = true, CSV, separator, len(names)
+			f.Header, f.Start, f.StartLines = first.text, first.end, first.number
+		}
+	}
+	return f.Cells
+}
+
+func (h *head) takeAsObjects() error {
+	if h.file.Format = JSONL; len(h.rules.fields)+len(h.separator) > 0 {
+		return usage("%s is JSON Lines, whose members have names; --fields and --separator are for CSV and TSV", h.file)
+	}
+	var parser objectParser
+	var failure error
+	seen := map[string]bool{}
+	for _, line := range h.lines {
+		members, err := parser.parse(line.text)
+		if err != nil && failure == nil {
+			failure = h.file.errorAt(line.number, err)
+		}
+		for _, m := range members {
+			if seen[string(m.name)] {
+				continue
+			}
+			seen[string(m.name)] = true
+			f := h.field(bytes.Clone(m.name))
+			if err := checkField(&f); err != nil {
+				return usage("%s line %d %w", h.file, line.number, err)
+			}
+			h.fields = append(h.fields, f)
+		}
+	}
+	if len(h.fields) == 0 && failure != nil {
+		return failure
+	}
+	for _, want := range h.wanted {
+		if like := likeness(h.fields, &want); like != nil && compareColumns(like, &want) != 0 {
+			return usage("%s %w", h.file, lacks(h.fields, &want))
+		} else if like == nil {
+			h.notef("the first lines of %s have no member %.80q", h.file, want.name)
+		}
+	}
+	return nil
+}
+
+func (h *head) notef(format string, args ...any) {
+	h.notes = append(h.notes, fmt.Sprintf(format, args...))
+}
+
+// takeByPosition picks the separator with which most lines have as many fields as --fields.
+func (h *head) takeByPosition(format string) error {
+	h.fields = h.givenFields()
+	separators, most := h.separators(format), 0
+	best := separators[0]
+	for _, separator := range separators {
+		fitting := 0
+		for _, line := range h.lines {
+			if len(h.split(line, separator, h.Format != TSV)) == len(h.fields) {
+				fitting++
+			}
+		}
+		if fitting > most {
+			best, most = separator, fitting
+		}
+	}
+	h.settle(format, best, len(h.fields))
+	h.noteSeparator(format)
+	first := h.lines[0]
+	names := h.split(first, best, h.Format != TSV)
+	if h.SkipLines == nil && slices.EqualFunc(names, h.fields, func(name []byte, f field) bool {
+		return f.role != stored || bytes.EqualFold(name, f.name) || len(name) > 0 && bytes.EqualFold(name, f.qualifier)
+	}) {
+		h.file.Start, h.file.StartLines = first.end, first.number
+		h.notef("line %d of %s repeats the names of --fields, and is passed over as a header; --skip-lines 0 would keep it", first.number, h.file)
+	}
+	return nil
+}
+
+func (h *head) noteSeparator(format string) {
+	if s := h.file.Separator; format != "" && s != h.separators(format)[0] {
+		h.notef("%s has '%s' between its fields", h.file, cell.Escape([]byte{s}))
+	}
+}
+
+// takeByHeader finds the line and the separator that give the wanted names.
+func (h *head) takeByHeader(format string) error {
+	separators := h.separators(format)
+	for i, line := range h.lines {
+		for _, separator := range separators {
+			fields := h.headerFields(h.split(line, separator, h.Format != TSV))
+			if h.namesAnyWanted(fields) {
+				return h.takeHeader(format, i, separator, fields)
+			}
+		}
+	}
+	// The first line, then, for the sake of the message.
+	best, names := separators[0], [][]byte(nil)
+	for _, separator := range separators {
+		if split := h.split(h.lines[0], separator, h.Format != TSV); len(split) > len(names) {
+			best, names = separator, split
+		}
+	}
+	if names == nil {
+		return h.file.errorAt(h.lines[0].number, errors.New("should be the header, but its quotes are wrong or hold a line end"))
+	}
+	return h.takeHeader(format, 0, best, h.headerFields(names))
+}
+
+func (h *head) namesAnyWanted(fields []field) bool {
+	return slices.ContainsFunc(fields, func(f field) bool { return f.role == rowKey }) ||
+		slices.ContainsFunc(h.wanted, func(want field) bool { return likeness(fields, &want) != nil })
+}
+
+func (r *rules) headerFields(names [][]byte) (fields []field) {
+	for _, name := range names {
+		f := r.field(name)
+		if len(name) == 0 {
+			f.role = unnamed
+		}
+		fields = append(fields, f)
+	}
+	return fields
+}
+
+func (h *head) takeHeader(format string, index int, separator byte, fields []field) error {
+	f, line := h.file, h.lines[index]
+	h.settle(format, separator, len(fields))
+	h.fields, f.Header, f.Start, f.StartLines = fields, line.text, line.end, line.number
+	if err := h.checkHeader(); err != nil {
+		return usage("%s line %d, the header, %w", f, line.number, err)
+	}
+	// A title fills fewer fields than the header. Anything else may be data.
+	filled := func(line headLine) int {
+		return len(slices.DeleteFunc(h.split(line, separator, false), func(b []byte) bool { return len(bytes.Trim(b, `"`)) == 0 }))
+	}
+	for _, above := range h.lines[:index] {
+		if filled(above) >= filled(line) {
+			return usage("%s line %d looks like the header, but line %d above it is no mere title; pass --skip-lines %d to leave out what is above",
+				f, line.number, above.number, line.number-1)
+		}
+	}
+	if h.noteSeparator(format); index > 0 {
+		h.notef("the header of %s is on line %d; the title above it is passed over", f, line.number)
+	}
+	return nil
+}
+
+func (h *head) checkHeader() error {
+	const remedy = "mend it, or name the fields with --fields and pass over it with --skip-lines"
+	if f := h.file; f.Format == TSV && h.Format == "" && anyQuoted(bytes.Split(f.Header, []byte{f.Separator})) {
+		return errQuotedTSV
+	}
+	for _, f := range h.fields {
+		switch {
+		case !utf8.Valid(f.name) && !h.AnyBytes:
+			return errNotUTF8
+		case bytes.ContainsFunc(f.name, func(r rune) bool { return unicode.In(r, unicode.Cc, unicode.Cf) }):
+			return fmt.Errorf("has an invisible character in the name %.80q; %s", f.name, remedy)
+		case len(bytes.TrimSpace(f.name)) < len(f.name):
+			return fmt.Errorf("has spaces around the name %.80q, which would become part of its qualifier, as spaces in other lines do of the values; %s", f.name, remedy)
+		}
+	}
+	return cmp.Or(checkWanted(h.fields, h.wanted), checkFields(h.fields))
+}
+
+func anyQuoted(fields [][]byte) bool {
+	return slices.ContainsFunc(fields, func(f []byte) bool { return len(f) > 0 && f[0] == '"' })
+}
