@@ -271,6 +271,8 @@ func announce(s streams, r *job.Report) {
 func (o *migrateOptions) noteRegions(s streams, r *job.Report) {
 	asked := o.settings.Regions > 0 || o.settings.RegionSize > 0 || len(o.splits) > 0
 	switch {
+	case r.Ledger.Written == 0 && r.Stages.Flags() != "":
+		s.note("no row was selected, so nothing was written; --where is not true of a row that lacks a column which it reads")
 	case r.Index != nil && r.Rows == 0:
 		s.note("the index is empty, since no row has the column %s; letter case counts", r.Index.Column)
 	case len(r.After) < o.settings.Regions && !o.settings.AlignBuckets:
