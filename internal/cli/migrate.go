@@ -163,7 +163,7 @@ func (o *migrateOptions) migrate(ctx context.Context, s streams, from, to string
 	if err != nil {
 		return result, err
 	}
-	options.Group = o.others.group(s)
+	options.Group = o.others.group(display)
 	m, err := place.prepare(ctx, options)
 	if err != nil {
 		return result, err
@@ -183,7 +183,7 @@ func (o *migrateOptions) migrate(ctx context.Context, s streams, from, to string
 	if err := m.run(ctx); err != nil {
 		return result, o.others.withRemedy(ctx, withRemedy(ctx, err, place))
 	}
-	if err := o.others.run(ctx, s); err != nil {
+	if err := o.others.run(ctx, display); err != nil {
 		return result, o.others.withRemedy(ctx, err)
 	}
 	display.stop()

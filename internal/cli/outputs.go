@@ -112,11 +112,11 @@ func (out *output) afterwards(input job.Input, settings job.Settings) bool {
 type others []*output
 
 // group returns what makes their jobs ride with the first's.
-func (all others) group(s streams) *job.Group {
+func (all others) group(display *progress) *job.Group {
 	if len(all) == 0 {
 		return nil
 	}
-	return &job.Group{Finish: func(ctx context.Context) error { return all.run(ctx, s) }}
+	return &job.Group{Finish: func(ctx context.Context) error { return all.run(ctx, display) }}
 }
 
 // prepare plans each output, so that whatever stands in its way is known before the long work.
@@ -196,13 +196,16 @@ func (out *output) checkAhead(ctx context.Context, s streams, options job.Option
 }
 
 // run runs the prepared outputs that have not been run yet.
-func (all others) run(ctx context.Context, s streams) (err error) {
+func (all others) run(ctx context.Context, display *progress) (err error) {
+	s := display.streams()
 	for _, out := range all {
 		if out.migration.run == nil || out.ran {
 			continue
 		}
 		started := time.Now()
-		s.note("now the output %s", out.place.name)
+		if display.Phase("", 0, 0); out.result.State != job.Done {
+			s.note("now the output %s", out.place.name)
+		}
 		announce(s, out.result.Report)
 		if err := out.migration.run(ctx); err != nil {
 			return fmt.Errorf("output %s: %w", out.place.name, err)
@@ -210,6 +213,7 @@ func (all others) run(ctx context.Context, s streams) (err error) {
 		if out.result, err = out.migration.report(); err != nil {
 			return err
 		}
+		display.Phase("", 0, 0)
 		out.options.noteRegions(s, out.result.Report)
 		out.ran, out.result.Seconds = true, time.Since(started).Seconds()
 	}

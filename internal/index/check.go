@@ -124,7 +124,8 @@ func (d *Definition) side(ctx context.Context, table *source.Table, asOf int64, 
 		columns = d.storedColumns()
 	}
 	side.Scan = func(ctx context.Context, start, stop []byte) verify.Stream {
-		cells := table.Scan(ctx, source.ScanOptions{Start: start, Stop: stop, AsOf: asOf, Versions: 1, Columns: names(columns)})
+		// All versions, as the build reads them: a scan for one may overlook a family's delete marker, as HBase's does.
+		cells := table.Scan(ctx, source.ScanOptions{Start: start, Stop: stop, AsOf: asOf, Columns: names(columns)})
 		p := &pairs{row: newRow(d), cells: cells, entries: newEntries(cells, columns), stored: stored}
 		p.entries.partial = stored
 		p.layout, p.err = d.NewLayout()
