@@ -40,6 +40,7 @@ func sharedFlags() []string {
 	var o jobOptions
 	cmd := new(cobra.Command)
 	o.addRunFlags(cmd)
+	o.engine.addFlags(cmd)
 	addTextFlags(cmd, &o.settings.Import)
 	o.target.addAccessFlags(cmd)
 	cmd.Flags().VisitAll(func(f *pflag.Flag) { names = append(names, f.Name) })

@@ -43,6 +43,7 @@ type jobOptions struct {
 	reading    text.Reading
 	asOf       int64
 	bandwidth  int64
+	engine     engineOptions
 	target     targetOptions
 }
 
@@ -97,7 +98,7 @@ func (o *jobOptions) open(s streams, display *progress) (options job.Options, cl
 		}
 		options.Scratch = scratch.String()
 	}
-	return options, client, nil
+	return options, client, o.chooseEngine(&options, client)
 }
 
 // canonicalSettings returns the settings in the spelling by which a job is recognised.
@@ -125,7 +126,7 @@ func claimResources(r job.Resources) (job.Resources, error) {
 		r.Workers = int(max(min(int64(runtime.GOMAXPROCS(0)), r.Memory/workerMemory), 1))
 	}
 	if os.Getenv("GOMEMLIMIT") == "" {
-		debug.SetMemoryLimit(r.Memory + r.Memory/8 + 48<<20)
+		debug.SetMemoryLimit(engine.ProcessMemory(r.Memory))
 	}
 	return r, nil
 }

@@ -99,6 +99,7 @@ unless you say otherwise. Sizes of regions count cells before compression.`, key
 	flags.BoolVar(&s.NoVerify, "no-verify", false, "do not read the new files back")
 	o.page.addFlag(cmd)
 	o.addRunFlags(cmd)
+	o.engine.addFlags(cmd)
 	o.target.addAccessFlags(cmd)
 	return cmd
 }
@@ -180,7 +181,7 @@ func (o *migrateOptions) migrate(ctx context.Context, s streams, from, to string
 		return result, err
 	}
 	announce(s, result.Report)
-	if err := m.run(ctx); err != nil {
+	if err := throttled(ctx, s, options, m.run); err != nil {
 		return result, o.others.withRemedy(ctx, withRemedy(ctx, err, place))
 	}
 	if err := o.others.run(ctx, display); err != nil {

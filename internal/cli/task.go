@@ -12,6 +12,7 @@ import (
 
 func newTaskCommand() *cobra.Command {
 	var sourceConf, targetConf string
+	var launched bool
 	resources := job.Resources{Memory: defaultMemory, Workers: 1}
 	cmd := &cobra.Command{
 		Use:    "task PLAN",
@@ -21,6 +22,9 @@ func newTaskCommand() *cobra.Command {
 		Args:   arguments("PLAN"),
 	}
 	cmd.RunE = action(func(ctx context.Context, s streams, args []string) error {
+		if launched {
+			return serveLaunch(ctx, s, args[0])
+		}
 		resources, err := claimResources(resources)
 		if err != nil {
 			return err
@@ -36,6 +40,7 @@ func newTaskCommand() *cobra.Command {
 		}
 		return engine.Serve(ctx, worker, s.in, s.out)
 	})
+	cmd.Flags().BoolVar(&launched, "launch", false, "PLAN is the file that a driver shipped, and stdin has the number of a batch")
 	sizeFlag(cmd, &resources.Memory, "memory", "the memory to sort in")
 	confDirFlag(cmd, &sourceConf, "source-conf", "source")
 	confDirFlag(cmd, &targetConf, "target-conf", "target")

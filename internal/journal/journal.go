@@ -57,6 +57,9 @@ func (j *Journal[E]) Replay(ctx context.Context) error {
 	for ; ; j.next++ {
 		line, err := j.path(j.next).ReadFile(ctx, MaxLineSize)
 		if errors.Is(err, fs.ErrNotExist) {
+			if err := j.checkNoGap(ctx); err != nil {
+				return err
+			}
 			break
 		} else if err != nil {
 			return err
@@ -74,7 +77,7 @@ func (j *Journal[E]) Replay(ctx context.Context) error {
 	for at := j.last; at.Number > 0; at = chain[len(chain)-1].Prev {
 		e := stored[at]
 		if e == nil || e.Prev.Number >= at.Number {
-			return fault.Newf(fault.ErrCorrupt, "the job's journal is damaged at %s; remove all of the job's directory and start again", j.path(at.Number))
+			return j.damaged(at.Number)
 		}
 		chain = append(chain, e)
 	}
@@ -82,6 +85,24 @@ func (j *Journal[E]) Replay(ctx context.Context) error {
 		j.apply(&e.Entry)
 	}
 	return nil
+}
+
+// checkNoGap tells a lost entry from the end. Otherwise the entry after it would pass for another writer's.
+func (j *Journal[E]) checkNoGap(ctx context.Context) error {
+	if j.next == 1 {
+		return nil // removed, or never begun
+	}
+	if more, err := j.path(j.next + 1).Exists(ctx); err != nil || !more {
+		return err
+	}
+	if written, err := j.path(j.next).Exists(ctx); err != nil || written {
+		return err // by a writer that is still at work
+	}
+	return j.damaged(j.next)
+}
+
+func (j *Journal[E]) damaged(number int) error {
+	return fault.Newf(fault.ErrCorrupt, "the job's journal is damaged at %s; remove all of the job's directory and start again", j.path(number))
 }
 
 func (j *Journal[E]) path(number int) storage.Path { return j.dir.Join(fmt.Sprintf("%08d", number)) }

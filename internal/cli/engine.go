@@ -1,0 +1,94 @@
+package cli
+
+import (
+	"context"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/hshift/hshift/internal/engine"
+	"github.com/hshift/hshift/internal/fault"
+	"github.com/hshift/hshift/internal/job"
+	"github.com/hshift/hshift/internal/storage"
+)
+
+const engineHelp = `With --engine yarn or spark the tasks run on a cluster, whose nodes must all reach
+the source, the target and the scratch directory. --memory is then for each
+task, and --workers is the most that run at once. A job may change engines.`
+
+var launchers = map[string]func(engine.Settings) (engine.Launcher, error){"yarn": engine.YARN, "spark": engine.Spark}
+
+// engineOptions say who runs a job's tasks.
+type engineOptions struct {
+	name string
+	engine.Settings
+}
+
+func (o *engineOptions) addFlags(cmd *cobra.Command) {
+	o.name = "local"
+}
+
+// chooseEngine replaces the local engine in options if the flags name another.
+func (o *jobOptions) chooseEngine(options *job.Options, client *storage.Client) error {
+	find := launchers[o.engine.name]
+	if find == nil {
+		if o.engine.Queue != "" || len(o.engine.Options) > 0 {
+			return fault.Newf(fault.ErrUsage, "--queue and --engine-option are for --engine yarn or spark")
+		}
+		return nil
+	}
+	for _, option := range o.engine.Options {
+		if name, _, ok := strings.Cut(option, "="); !ok || name == "" || name[0] == '-' || strings.ContainsAny(name, " \t") {
+			return fault.Newf(fault.ErrUsage, "--engine-option is %q; write a property as NAME=VALUE, such as spark.master=yarn", option)
+		}
+	}
+	launcher, err := find(o.engine.Settings)
+	if err != nil {
+		return err
+	}
+	options.Engine = &engine.Cluster{
+		Launcher: launcher, Slots: o.resources.Workers, Observer: options.Observer,
+		Source: client.WithConfDir(o.source.confDir), Target: options.Storage,
+	}
+	// What is left to the driver goes by its own cores.
+	options.Resources, err = claimResources(job.Resources{Memory: o.resources.Memory})
+	return err
+}
+
+// throttled runs a job at the pace that `hshift throttle` sets meanwhile.
+func throttled(ctx context.Context, s streams, options job.Options, run func(context.Context) error) error {
+	return engine.Obey(ctx, options.Target, options.Storage, func(pace storage.Pace) {
+		switch {
+		case pace.Paused:
+			s.note("paused by `hshift throttle`; its --resume goes on")
+		case pace.Bandwidth > 0:
+			s.note("going on at %s/s, as `hshift throttle` asks", formatSize(pace.Bandwidth))
+		default:
+			s.note("going on without a cap, as `hshift throttle` asks")
+		}
+	}, run)
+}
+
+// serveLaunch makes this process one of a cluster's job.
+func serveLaunch(ctx context.Context, s streams, file string) error {
+	launch, err := engine.ReadLaunch(file)
+	if err != nil {
+		return err
+	}
+	resources, err := claimResources(job.Resources{Memory: launch.Memory, Workers: 1})
+	if err != nil {
+		return err
+	}
+	source, target, err := launch.Clients(s.storage(storage.Config{}))
+	if err != nil {
+		return err
+	}
+	node := engine.Node{Launch: launch, Client: target, Status: s.err, Open: func(ctx context.Context) (*job.Worker, error) {
+		plan, err := target.Path(launch.Plan)
+		if err != nil {
+			return nil, err
+		}
+		return job.OpenWorker(ctx, plan, source, target, resources)
+	}}
+	return node.Serve(ctx, s.in)
+}

@@ -1,0 +1,41 @@
+package engine
+
+import (
+	"context"
+	_ "embed" // for the script
+	"fmt"
+	"os"
+	"path/filepath"
+)
+
+//go:embed spark.py
+var sparkScript []byte
+
+// spark runs a submission as a Spark application with a partition for each batch.
+type spark struct {
+	Settings
+	submit string
+}
+
+// Spark returns the launcher that uses the spark-submit of SPARK_HOME or the PATH.
+func Spark(settings Settings) (Launcher, error) {
+	submit, err := findProgram("spark-submit", "SPARK_HOME")
+	return spark{settings, submit}, err
+}
+
+func (k spark) Launch(ctx context.Context, s Submission) error {
+	script := filepath.Join(filepath.Dir(s.LaunchFile), "hshift_spark.py")
+	if err := os.WriteFile(script, sparkScript, 0o644); err != nil {
+		return err
+	}
+	args := []string{"--name", s.Name, "--files", s.shipped()}
+	if k.Queue != "" {
+		args = append(args, "--queue", k.Queue)
+	}
+	for _, option := range k.Options {
+		args = append(args, "--conf", option)
+	}
+	args = append(args, script, binaryName, launchName, fmt.Sprint(s.Batches), fmt.Sprint(s.Slots), fmt.Sprint(mebibytes(s.Memory)))
+	_, err := runLauncher(ctx, s.Started, k.submit, args...)
+	return err
+}

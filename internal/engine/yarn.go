@@ -1,0 +1,124 @@
+package engine
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"strings"
+	"time"
+
+	"github.com/hshift/hshift/internal/fault"
+	"github.com/hshift/hshift/internal/storage"
+)
+
+const (
+	// streamingMemory is for the JVM that starts the process, and does nothing else.
+	streamingMemory = 384 << 20
+	killTime        = 2 * time.Minute
+)
+
+// yarn runs a submission as a Hadoop Streaming job with a map for each batch.
+type yarn struct {
+	Settings
+	hadoop, jar string
+}
+
+// YARN returns the launcher that uses the Hadoop of HADOOP_HOME or the PATH.
+func YARN(settings Settings) (Launcher, error) {
+	hadoop, err := findProgram("hadoop", "HADOOP_HOME")
+	if err != nil {
+		return nil, err
+	}
+	jar, err := findStreamingJar(hadoop)
+	return yarn{settings, hadoop, jar}, err
+}
+
+// findStreamingJar knows the layouts of Apache's tarball, and of the packages made with Bigtop.
+func findStreamingJar(hadoop string) (string, error) {
+	if jar := os.Getenv("HADOOP_STREAMING_JAR"); jar != "" {
+		if _, err := os.Stat(jar); err != nil {
+			return "", errors.New("HADOOP_STREAMING_JAR names no file: " + err.Error())
+		}
+		return jar, nil
+	}
+	resolved, err := filepath.EvalSymlinks(hadoop)
+	if err != nil {
+		return "", err
+	}
+	for _, home := range []string{os.Getenv("HADOOP_MAPRED_HOME"), filepath.Join(hadoop, "../.."), filepath.Join(resolved, "../..")} {
+		for _, dir := range []string{"share/hadoop/tools/lib", ".", "../hadoop-mapreduce", "lib/hadoop-mapreduce"} {
+			if jars, _ := filepath.Glob(filepath.Join(home, dir, "hadoop-streaming*.jar")); home != "" && len(jars) > 0 {
+				return jars[0], nil
+			}
+		}
+	}
+	return "", fmt.Errorf("cannot find hadoop-streaming.jar in the installation of %s; set HADOOP_STREAMING_JAR to it", hadoop)
+}
+
+func (y yarn) Launch(ctx context.Context, s Submission) error {
+	dir, err := hadoopURL(s.Dir)
+	if err != nil {
+		return err
+	}
+	var numbers []byte
+	for i := range s.Batches {
+		numbers = fmt.Appendln(numbers, i)
+	}
+	if err := s.Dir.Join("batches").WriteFile(storage.Unpaced(ctx), numbers); err != nil {
+		return err
+	}
+	options := []string{
+		"mapreduce.framework.name=yarn", "mapreduce.job.name=" + s.Name, "mapreduce.input.lineinputformat.linespermap=1",
+		fmt.Sprint("mapreduce.map.memory.mb=", mebibytes(s.Memory+streamingMemory)),
+	}
+	if s.Slots > 0 {
+		options = append(options, fmt.Sprint("mapreduce.job.running.map.limit=", s.Slots))
+	}
+	if y.Queue != "" {
+		options = append(options, "mapreduce.job.queuename="+y.Queue)
+	}
+	args := []string{"jar", y.jar}
+	for _, option := range append(options, y.Options...) {
+		args = append(args, "-D", option)
+	}
+	args = append(args, "-files", s.shipped(), "-mapper", "./"+binaryName+" task --launch "+launchName, "-numReduceTasks", "0",
+		"-input", dir+"/batches", "-inputformat", "org.apache.hadoop.mapred.lib.NLineInputFormat",
+		"-output", dir+"/output", "-outputformat", "org.apache.hadoop.mapred.lib.NullOutputFormat")
+
+	id, err := runLauncher(ctx, s.Started, y.hadoop, args...)
+	switch {
+	case id != "" && ctx.Err() != nil:
+		return y.kill(ctx, id)
+	case id != "" && err != nil:
+		return fmt.Errorf("%w\n`yarn logs -applicationId %s` has the rest", err, id)
+	}
+	return err
+}
+
+// kill runs the class behind `yarn application`, since a yarn on the PATH may be another program.
+func (y yarn) kill(ctx context.Context, id string) error {
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), killTime)
+	defer cancel()
+	_, err := runLauncher(ctx, func(string) {}, y.hadoop, "org.apache.hadoop.yarn.client.cli.ApplicationCLI", "application", "-kill", id)
+	if err = errors.Join(err, ctx.Err()); err != nil {
+		return fmt.Errorf("%s could not be killed, and will fail by itself: %w", id, err)
+	}
+	return nil
+}
+
+// hadoopURL spells a path as Hadoop's own classes read it.
+func hadoopURL(path storage.Path) (string, error) {
+	location := path.String()
+	if strings.ContainsAny(path.Name, `,*?[]{}\:`) {
+		return "", fault.Newf(fault.ErrUsage, `Hadoop cannot take its input from %s, since the path has one of , * ? [ ] { } \ : `+
+			"in it; name another directory with --scratch", location)
+	}
+	if rest, ok := strings.CutPrefix(location, "s3://"); ok {
+		return "s3a://" + rest, nil
+	} else if !storage.IsURL(location) {
+		return "file://" + location, nil
+	}
+	return location, nil
+}
