@@ -1,6 +1,8 @@
 // Package hshift reshapes HBase tables. It reads a table from its files, gives
 // the rows new keys, cuts balanced regions, writes HFiles and proves that
 // nothing was lost.
+//
+// A [Job] adds map and reduce functions of your own to its commands.
 package hshift
 
 import (

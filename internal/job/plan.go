@@ -157,7 +157,7 @@ func checkKey(o Options, key *expr.Expr, chain *transform.Chain) error {
 	schema := o.Source.Schema()
 	for _, c := range key.Columns() {
 		if schema.Family(string(c.Family)) == nil {
-			return fault.Newf(fault.ErrUsage, "--key reads family %s, which table %s does not have", cell.Escape(c.Family), schema.Name)
+			return fault.Newf(fault.ErrUsage, "the new key reads family %s, which table %s does not have", cell.Escape(c.Family), schema.Name)
 		}
 	}
 	if (!key.IsIdentity() || o.MakesRows()) && o.Index == nil && !o.AllowPhoenix && transform.IsPhoenix(schema) {
