@@ -16,6 +16,8 @@ func newIndexCommand() *cobra.Command {
 		newIndexBuildCommand(),
 		newIndexLookupCommand(),
 		newIndexVerifyCommand(),
+		newIndexAttachCommand(),
+		newIndexDetachCommand(),
 	)
 	return cmd
 }

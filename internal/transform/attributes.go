@@ -29,7 +29,7 @@ type group struct {
 
 var groups = []group{
 	// A class that the new cluster cannot load stops the clone.
-	{"coprocessors", []string{"coprocessor$"}, ""},
+	{"coprocessors", []string{"coprocessor$", "hshift.observer"}, ""},
 	// These are written for the shape of the old key.
 	{"split-policy", []string{
 		"split_policy", "hbase.regionserver.region.split.policy", "hbase.regionserver.region.split_restriction.",
