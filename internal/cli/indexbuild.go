@@ -7,6 +7,7 @@ import (
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
+	"github.com/hshift/hshift/internal/solr"
 	"github.com/hshift/hshift/internal/transform"
 )
 
@@ -28,7 +29,7 @@ column. The job is like migrate's: TARGET is a directory or a live table, the ne
 files are read back, and the same command goes on after an interruption. To build
 an index in the same pass as its data, see --index of migrate.`,
 			`The style rows has a row for each value and key, and takes any bytes. The style
-list has a row for each value, whose column cf:rk holds the keys joined by commas.`, jobFileHelp, sourceHelp, sizeHelp, instantHelp),
+list has a row for each value, whose column cf:rk holds the keys joined by commas.`, solrHelp, jobFileHelp, sourceHelp, sizeHelp, instantHelp),
 		Example: `  hshift index build /backup/users /out/users_by_age --column cf:age --cover cf:name
   hshift index build hbase://zk/users hbase://zk/age_index --column cf:age --style list
   hshift index build /backup/users /out/by_age --column cf:age --index-key 'salt(key, 8) + key'`,
@@ -56,6 +57,9 @@ list has a row for each value, whose column cf:rk holds the keys joined by comma
 func (o *migrateOptions) buildIndex(ctx context.Context, s streams, from, to string) (err error) {
 	if o.settings.Index, err = o.definition.define(); err != nil {
 		return err
+	}
+	if solr.IsURL(to) {
+		return o.buildInSolr(ctx, s, from, to)
 	}
 	// The index is of SOURCE as it is, also in a program that has functions of its own.
 	return o.run(transform.WithFunctions(ctx, transform.Functions{}), s, []string{from, to})

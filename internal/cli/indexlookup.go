@@ -14,6 +14,7 @@ import (
 	"github.com/hshift/hshift/internal/fault"
 	"github.com/hshift/hshift/internal/index"
 	"github.com/hshift/hshift/internal/snapshot"
+	"github.com/hshift/hshift/internal/solr"
 	"github.com/hshift/hshift/internal/source"
 )
 
@@ -34,7 +35,7 @@ func newIndexLookupCommand() *cobra.Command {
 		Long: paragraphs(`Print the rows of DATA whose indexed column has VALUE, or a value in a range.
 Each hit of the index is checked against DATA, so a stale entry is never an
 answer. Values are bytes and compare as HBase compares keys: 9 comes after 18.`,
-			definitionHelp, "DATA and INDEX are each a SOURCE.\n"+sourceHelp, serversHelp, formatHelp),
+			definitionHelp, solrHelp, "DATA and INDEX are each a SOURCE.\n"+sourceHelp, serversHelp, formatHelp),
 		Example: `  hshift index lookup /out/users /out/users_by_age 18
   hshift index lookup hbase://zk/users hbase://zk/users_by_age --from 18 --to 30 --columns cf:name`,
 		Args: func(cmd *cobra.Command, args []string) error {
@@ -86,6 +87,9 @@ func (o *indexLookupOptions) run(ctx context.Context, s streams, args []string) 
 	var data *snapshot.Schema
 	if err := o.source.readRows(ctx, s, args[0], cellOptions{}, 1, func(table rowReader) error { data = table.schema; return nil }); err != nil {
 		return err
+	}
+	if solr.IsURL(args[1]) {
+		return o.lookUpInSolr(ctx, s, args, data, lookup)
 	}
 	return o.indexSource(args[1]).readRows(ctx, s, args[1], cellOptions{ScanOptions: source.ScanOptions{Versions: 1}}, o.limit, func(table rowReader) (err error) {
 		if lookup.Definition, err = o.definition.of(table.schema, data); err != nil {

@@ -14,6 +14,7 @@ import (
 	"github.com/hshift/hshift/internal/hbase"
 	"github.com/hshift/hshift/internal/index"
 	"github.com/hshift/hshift/internal/job"
+	"github.com/hshift/hshift/internal/solr"
 	"github.com/hshift/hshift/internal/storage"
 	"github.com/hshift/hshift/internal/verify"
 )
@@ -33,7 +34,7 @@ func newIndexVerifyCommand() *cobra.Command {
 		Long: paragraphs(`Check both directions: every row of DATA that has the column has its entry, and
 every entry of INDEX is true of DATA. If not, the rows are named and the exit
 code is 3. Two live tables are read one after the other, so rows that are written
-meanwhile may show as wrong.`, definitionHelp, "DATA and INDEX are each a SOURCE.\n"+sourceHelp, sizeHelp, instantHelp),
+meanwhile may show as wrong.`, definitionHelp, solrHelp, "DATA and INDEX are each a SOURCE.\n"+sourceHelp, sizeHelp, instantHelp),
 		Example: `  hshift index verify /out/users /out/users_by_age
   hshift index verify hbase://zk/users hbase://zk/age_index --column cf:age --style list`,
 		Args: arguments("DATA", "INDEX"),
@@ -69,6 +70,9 @@ func (o *indexVerifyOptions) check(ctx context.Context, s streams, dataLocation,
 	data, err := o.source.open(ctx, display.streams(), client, dataLocation)
 	if err != nil {
 		return nil, err
+	}
+	if solr.IsURL(indexLocation) {
+		return o.checkInSolr(ctx, display, data, indexLocation)
 	}
 	table, err := o.indexSource(indexLocation).open(ctx, display.streams(), client, indexLocation)
 	if err != nil {

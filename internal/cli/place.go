@@ -5,9 +5,11 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/hshift/hshift/internal/fault"
 	"github.com/hshift/hshift/internal/hbase"
 	"github.com/hshift/hshift/internal/job"
 	"github.com/hshift/hshift/internal/live"
+	"github.com/hshift/hshift/internal/solr"
 	"github.com/hshift/hshift/internal/storage"
 	"github.com/hshift/hshift/internal/target"
 )
@@ -37,6 +39,9 @@ type place struct {
 }
 
 func (o *targetOptions) resolve(ctx context.Context, s streams, client *storage.Client, location string) (place, error) {
+	if solr.IsURL(location) {
+		return place{}, fault.Newf(fault.ErrUsage, "only `hshift index build` writes to Solr; run it on the finished table")
+	}
 	if !hbase.IsURL(location) {
 		dir, err := client.WithConfDir(o.confDir).Path(location)
 		if err != nil {

@@ -1,0 +1,108 @@
+package solr
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+	"sync"
+
+	"github.com/hshift/hshift/cell"
+	"github.com/hshift/hshift/internal/index"
+)
+
+const maxFaults = 20
+
+// Check compares the documents that the data calls for with those that the
+// collection has. Both come in the order of the data's keys, so one pass does it.
+func (c *Collection) Check(ctx context.Context, j *Job) (*index.Check, error) {
+	names, err := fieldsOf(j.Definition)
+	if err != nil {
+		return nil, err
+	}
+	total := &index.Check{Complete: true, Faults: []index.Fault{}}
+	var mu sync.Mutex
+	err = j.eachRange(ctx, func(ctx context.Context, start, stop []byte, entries *index.Entries) error {
+		part := comparison{names: names, entries: entries, progress: j.Progress}
+		part.advance()
+		for doc, err := range c.documents(ctx, between(fieldID, start, stop), "", names.all()) {
+			if err != nil {
+				return err
+			}
+			part.meet(doc)
+		}
+		part.missUpTo(afterAll)
+		mu.Lock()
+		defer mu.Unlock()
+		total.Expected += part.Expected
+		total.Entries += part.Entries
+		total.Wrong += part.Wrong
+		total.Faults = append(total.Faults, part.Faults...)
+		return entries.Err()
+	})
+	if err != nil {
+		return nil, err
+	}
+	slices.SortFunc(total.Faults, func(a, b index.Fault) int { return cmp.Compare(a.IndexRow, b.IndexRow) })
+	total.Equal, total.Faults = total.Wrong == 0, total.Faults[:min(len(total.Faults), maxFaults)]
+	return total, nil
+}
+
+// A comparison walks the entries of one range beside its documents.
+type comparison struct {
+	index.Check
+	names    fields
+	entries  *index.Entries
+	progress func(int64)
+
+	id   string   // of the current entry, or afterAll
+	want document // nil if Solr cannot hold the entry
+}
+
+func (c *comparison) advance() {
+	if c.id = afterAll; c.entries.Next() {
+		c.Expected++
+		c.progress(1)
+		c.id = encode(c.entries.Entry().Key)
+		c.want, _, _ = c.names.document(c.entries.Entry())
+	}
+}
+
+func (c *comparison) missUpTo(id string) {
+	for ; c.id < min(id, afterAll); c.advance() {
+		if c.want == nil {
+			c.add(index.Fault{Kind: "missing", DataRow: cell.Escape(c.entries.Entry().Key)})
+		} else {
+			c.fault("missing", c.id, "")
+		}
+	}
+}
+
+func (c *comparison) meet(doc document) {
+	c.Entries++
+	id := doc.text(fieldID)
+	if c.missUpTo(id); c.id != id {
+		c.fault("stale", id, "")
+		return
+	}
+	differing := slices.DeleteFunc(c.names.all(), func(field string) bool { return doc.text(field) == c.want.text(field) })
+	if len(differing) > 0 {
+		c.fault("changed", id, fmt.Sprintf("the data calls for another %s", strings.Join(differing, ", ")))
+	}
+	c.advance()
+}
+
+func (c *comparison) fault(kind, id, detail string) {
+	f := index.Fault{Kind: kind, IndexRow: cell.Escape([]byte(id)), Detail: detail}
+	if key, ok := decode(id); ok {
+		f.DataRow = cell.Escape(key)
+	}
+	c.add(f)
+}
+
+func (c *comparison) add(f index.Fault) {
+	if c.Wrong++; len(c.Faults) < maxFaults {
+		c.Faults = append(c.Faults, f)
+	}
+}
