@@ -40,6 +40,7 @@ var groups = []group{
 	{"main", mainCases},
 	{"shapes", shapeCases()},
 	{"live", liveCases},
+	{"scale", scaleCases},
 }
 
 var mainCases = []benchCase{

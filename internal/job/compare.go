@@ -88,6 +88,10 @@ func (j *Job) Holds(ctx context.Context, table *source.Table) (bool, error) {
 		written.Add(r.Found)
 	}
 	j.options.Observer.Phase("confirm", 0, written.Cells)
+	if !j.options.Engine.InProcess() {
+		found, err := j.digestOnEngine(ctx, table, side.Ranges)
+		return found == written, err
+	}
 	found, err := side.Digest(ctx, j.verifyOptions())
 	return found == written, err
 }

@@ -23,6 +23,8 @@ const (
 	Write Kind = "write"
 	// Verify reads those files back.
 	Verify Kind = "verify"
+	// Confirm reads a range of the table that they were loaded into.
+	Confirm Kind = "confirm"
 )
 
 // A Task is, with the plan, all that a worker needs to know.
@@ -32,7 +34,8 @@ type Task struct {
 	Start []byte `json:"start,omitempty"`
 	Stop  []byte `json:"stop,omitempty"`
 	// With holds the tasks of other jobs that share this one's scan of the source.
-	With []Rider `json:"with,omitempty"`
+	With  []Rider `json:"with,omitempty"`
+	Table string  `json:"table,omitempty"` // the snapshot that a Confirm task reads
 	// Runs may hold files outside the task's range, so that tasks can share one list.
 	Runs []Run  `json:"runs,omitempty"`
 	Into string `json:"into,omitempty"` // the run that a Merge or Reduce task writes a piece of

@@ -97,6 +97,8 @@ func (w *Worker) Run(ctx context.Context, task Task) (*Result, error) {
 		err = a.write(ctx)
 	case Verify:
 		err = a.verify(ctx)
+	case Confirm:
+		err = a.confirm(ctx)
 	default:
 		err = fmt.Errorf("task %s is of the unknown kind %q", task.ID, task.Kind)
 	}

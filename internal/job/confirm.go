@@ -1,0 +1,55 @@
+package job
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"sync"
+
+	"github.com/hshift/hshift/internal/source"
+	"github.com/hshift/hshift/internal/verify"
+)
+
+// digestOnEngine has the engine read a table that the job's files were loaded
+// into, which may be far too large for the driver. The journal takes no note,
+// since the next driver would look at another snapshot.
+func (j *Job) digestOnEngine(ctx context.Context, table *source.Table, ranges []source.Range) (sum verify.Digest, err error) {
+	tasks := make([]Task, len(ranges))
+	for i, r := range ranges {
+		tasks[i] = Task{ID: taskID(Confirm, i), Kind: Confirm, Start: r.Start, Stop: r.Stop, Table: table.Path.String()}
+	}
+	var mu sync.Mutex
+	seen := map[string]bool{}
+	err = j.options.Engine.Run(ctx, j.worker, tasks, func(r *Result) {
+		mu.Lock()
+		defer mu.Unlock()
+		if !seen[r.Task] {
+			seen[r.Task] = true
+			sum.Add(r.Found)
+		}
+	})
+	if err == nil && len(seen) < len(tasks) {
+		err = fmt.Errorf("the engine ended without a result for %d tasks; run the same command again", len(tasks)-len(seen))
+	}
+	return sum, errors.Join(err, j.worker.scratch.Remove(ctx))
+}
+
+// confirm digests a range of the task's table.
+func (a *attempt) confirm(ctx context.Context) error {
+	path, err := a.crew.client.Path(a.task.Table)
+	if err != nil {
+		return err
+	}
+	table, err := source.Open(ctx, path, source.Options{})
+	if err != nil {
+		return err
+	}
+	rows := table.Scan(ctx, a.plan.scanOptions(a.task.Start, a.task.Stop))
+	defer rows.Close()
+	var hasher verify.Hasher
+	for rows.Next() {
+		a.result.Found.Add(hasher.Digest(rows.Cell(), rows.NewRow()))
+	}
+	a.report(a.result.Found.Cells)
+	return rows.Err()
+}
