@@ -20,6 +20,8 @@ old names. A column that a row lacks makes --where false and leaves --set undone
   --prefix 2024 --columns d --where 'atoi(col("d:status")) >= 500'
   --rename old=new,cf:a=cf:b --drop cf:secret --set 'cf:name=upper(col("cf:name"))'
 
+` + filterHelp + `
+
 --group-by makes one row for each value of an EXPR, with a column for each
 --aggregate: count, sum, min, max, first, last, minbytes, maxbytes, collect or
 collectcolumns. Numbers are decimal text unless a function says otherwise:
