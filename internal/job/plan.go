@@ -147,9 +147,10 @@ func newPlan(ctx context.Context, o Options, survey *source.Survey) (*Plan, erro
 }
 
 // rangeSize gives each worker several ranges, so that none ends long after the
-// others, and keeps what an interruption loses small.
+// others, and keeps what an interruption loses small. A large table gets enough for a
+// cluster, whatever the machine that plans it.
 func rangeSize(storedBytes int64, workers int) int64 {
-	return min(max(storedBytes/int64(8*workers), 1<<20), 1<<30)
+	return min(max(storedBytes/int64(8*workers), 1<<20), max(storedBytes/1024, 256<<20), 1<<30)
 }
 
 // checkKey refuses a key that the source cannot be given, whatever its rows are.

@@ -117,7 +117,7 @@ func (j *Journal[E]) Append(ctx context.Context, entry E) error {
 	}
 	now := time.Now().UnixMilli()
 	line := Seal(kind, envelope[E]{j.last, now, entry})
-	if err := j.path(j.next).WriteFile(ctx, line); errors.Is(err, fs.ErrExist) {
+	if err := j.path(j.next).WriteFile(storage.Unpaced(ctx), line); errors.Is(err, fs.ErrExist) {
 		return ErrFenced
 	} else if err != nil {
 		return err
@@ -133,7 +133,8 @@ func (j *Journal[E]) checkStillThere(ctx context.Context) error {
 	if j.Empty() {
 		return nil
 	}
-	line, err := j.path(j.last.Number).ReadFile(ctx, MaxLineSize)
+	// A paused job must still notice another writer.
+	line, err := j.path(j.last.Number).ReadFile(storage.Unpaced(ctx), MaxLineSize)
 	if errors.Is(err, fs.ErrNotExist) || err == nil && crc32.ChecksumIEEE(line) != j.last.Checksum {
 		return ErrFenced
 	}
