@@ -168,8 +168,15 @@ func TestIndexesEqualTheModel(t *testing.T) {
 		} else {
 			main := run{from: data, to: memoryDir(), Resources: r.Resources}
 			main.Key, main.Regions = pick(rng, "key", reversed), rng.IntN(2)*3
-			r.Key, data = main.Key, main.to
-			check(t, together(t, main, r))
+			if rng.IntN(2) == 0 {
+				main.Where, main.Rename, main.Merge = "len(key)>2", []string{"a:r=a:q", "a:q=a:r"}, true
+			}
+			r.Key, r.Spec, r.Merge, data = main.Key, main.Spec, main.Merge, main.to
+			runs := []run{main, r}
+			if rng.IntN(3) == 0 { // the table itself rides with another
+				runs = slices.Insert(runs, 0, run{from: main.from, to: memoryDir()})
+			}
+			check(t, together(t, runs...))
 		}
 		rows := visibleRows(t, data)
 		sameCells(t, scan(t, r.to, true), modelIndex(d, rows))

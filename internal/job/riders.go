@@ -1,8 +1,10 @@
 package job
 
 import (
+	"cmp"
 	"context"
 	"errors"
+	"reflect"
 	"slices"
 	"sync"
 
@@ -63,48 +65,104 @@ func (c *crew) worker(ctx context.Context, planPath string, input Input) (*Worke
 	return w, err
 }
 
-// runWithRiders runs a task and its riders on one scan.
-func (w *Worker) runWithRiders(ctx context.Context, task Task) (*Result, error) {
-	made := map[*Worker]*Result{}
-	reader := func(worker *Worker, task Task) transform.Reader {
-		return func(open func(source.ScanOptions) transform.Cursor) (err error) {
-			on := *worker
-			if on.source = (sharedInput{worker.source, open}); worker != w {
-				on.advance = func(int64) {} // the leader shows the progress
-			}
-			made[worker], err = on.Run(ctx, task)
-			return err
-		}
+// A ride is one job's part in a task that has riders.
+type ride struct {
+	worker Worker // a copy, whose way to the rows can be changed
+	task   Task
+	result *Result
+	tap    *transform.Tap
+}
+
+func (r *ride) run(ctx context.Context) (err error) {
+	r.result, err = r.worker.Run(ctx, r.task)
+	return err
+}
+
+// behind returns the reader that runs the ride on a shared scan.
+func (r *ride) behind(ctx context.Context, run func(context.Context) error) transform.Reader {
+	return func(open func(source.ScanOptions) transform.Cursor) error {
+		r.worker.source = sharedInput{r.worker.source, open}
+		return run(ctx)
 	}
-	var riders []*Worker
+}
+
+// runWithRiders runs a task and its riders on one scan.
+func (w *Worker) runWithRiders(ctx context.Context, task Task) (_ *Result, err error) {
+	lead := &ride{worker: *w, task: task}
+	lead.task.With = nil
+	rides := []*ride{lead}
+	var indexes []*ride
 	var readers []transform.Reader
-	for _, r := range task.With {
-		rider, err := w.crew.worker(ctx, r.Plan, w.source)
+	for _, rider := range task.With {
+		worker, err := w.crew.worker(ctx, rider.Plan, w.source)
 		if err != nil {
 			return nil, err
 		}
-		riders, readers = append(riders, rider), append(readers, reader(rider, Task{ID: r.Task, Kind: Read, Start: task.Start, Stop: task.Stop}))
-	}
-	own := task
-	own.With = nil
-	err := transform.Tee(func(o source.ScanOptions) transform.Cursor { return w.source.Scan(ctx, o) }, reader(w, own), readers...)
-	if err != nil {
-		for worker, result := range made {
-			if result == nil {
-				continue
-			}
-			for _, run := range result.Runs {
-				err = errors.Join(err, worker.removeRun(context.WithoutCancel(ctx), run))
-			}
+		r := &ride{worker: *worker, task: Task{ID: rider.Task, Kind: Read, Start: task.Start, Stop: task.Stop}}
+		r.worker.advance = func(int64) {} // the leader shows the progress
+		if rides = append(rides, r); worker.indexes(w) {
+			indexes = append(indexes, r)
+		} else {
+			readers = append(readers, r.behind(ctx, r.run))
 		}
-		return nil, err
 	}
-	result := made[w]
-	result.With = map[string]*Result{}
-	for i, r := range task.With {
-		result.With[r.Plan] = made[riders[i]]
+	run := func(ctx context.Context) error { return lead.runTapped(ctx, indexes) }
+	if len(readers) == 0 {
+		err = run(ctx)
+	} else {
+		err = transform.Tee(func(o source.ScanOptions) transform.Cursor { return w.source.Scan(ctx, o) }, lead.behind(ctx, run), readers...)
 	}
-	return result, nil
+	if err != nil {
+		return nil, errors.Join(err, removeRuns(context.WithoutCancel(ctx), rides))
+	}
+	lead.result.With = map[string]*Result{}
+	for i, rider := range task.With {
+		lead.result.With[rider.Plan] = rides[i+1].result
+	}
+	return lead.result, nil
+}
+
+// indexes reports whether w builds an index of just the rows that leave the other's chain.
+func (w *Worker) indexes(other *Worker) bool {
+	a, b := &w.plan.Settings, &other.plan.Settings
+	return a.Index != nil && b.Index == nil && a.Key == b.Key && a.Merge == b.Merge && reflect.DeepEqual(a.Spec, b.Spec) &&
+		w.plan.AsOf == other.plan.AsOf && !b.Raw && (other.plan.NoHistory || !hasHistory(w.source.Schema()))
+}
+
+// runTapped runs the ride, and feeds the indexes with its rows.
+func (r *ride) runTapped(ctx context.Context, indexes []*ride) error {
+	r.worker.rows = func(start, stop []byte) *transform.Rekeyer {
+		rows := r.worker.chain.Scan(ctx, r.worker.source, start, stop)
+		r.worker.rows = nil
+		for _, index := range indexes {
+			index.tap = index.worker.chain.Tap(rows, func(entries *transform.Rekeyer) error {
+				index.worker.rows = func(_, _ []byte) *transform.Rekeyer { return entries }
+				return index.run(ctx)
+			})
+		}
+		return rows
+	}
+	err := r.run(ctx)
+	for _, index := range indexes {
+		if index.tap != nil {
+			err = cmp.Or(err, index.tap.Finish(err == nil))
+		} else if err == nil {
+			err = index.run(ctx) // the leader has copied its files unread
+		}
+	}
+	return err
+}
+
+func removeRuns(ctx context.Context, rides []*ride) (err error) {
+	for _, r := range rides {
+		if r.result == nil {
+			continue
+		}
+		for _, run := range r.result.Runs {
+			err = errors.Join(err, r.worker.removeRun(ctx, run))
+		}
+	}
+	return err
 }
 
 // A sharedInput is an input whose scans go through a transform.Tee.
@@ -115,9 +173,13 @@ type sharedInput struct {
 
 func (s sharedInput) Scan(_ context.Context, options source.ScanOptions) transform.Cursor {
 	// Where no family has a history, scans that differ only in asking for it can be one.
-	options.History = options.History && slices.ContainsFunc(s.Schema().Families, func(f snapshot.Family) bool {
+	options.History = options.History && hasHistory(s.Schema())
+	return s.open(options)
+}
+
+func hasHistory(schema *snapshot.Schema) bool {
+	return slices.ContainsFunc(schema.Families, func(f snapshot.Family) bool {
 		settings, err := f.Settings()
 		return err != nil || settings.KeepsDeleted()
 	})
-	return s.open(options)
 }

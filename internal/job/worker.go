@@ -24,6 +24,7 @@ type Worker struct {
 	collisions record.Collisions
 	memory     *memory
 	crew       *crew
+	rows       func(start, stop []byte) *transform.Rekeyer // if set, stands in for scan
 	advance    func(int64)
 }
 
@@ -130,6 +131,9 @@ func (a *attempt) report(done int64) {
 
 // scan reads a range of the source through the transform.
 func (w *Worker) scan(ctx context.Context, start, stop []byte) *transform.Rekeyer {
+	if w.rows != nil {
+		return w.rows(start, stop)
+	}
 	return w.chain.Scan(ctx, w.source, start, stop)
 }
 

@@ -27,6 +27,7 @@ type Rekeyer struct {
 	row     []byte
 	newRow  bool
 	tally   *Tally
+	taps    []*Tap
 	err     error
 }
 
@@ -47,11 +48,11 @@ func (r *Rekeyer) Next() bool {
 	for r.err == nil && r.cursor.Next() {
 		r.cell, r.newRow = *r.cursor.Cell(), r.cursor.NewRow()
 		if r.key == nil {
-			return true
+			return r.taps == nil || r.tap()
 		}
 		if !r.newRow || r.newKey(r.cell.Row) {
 			r.cell.Row = r.row
-			return true
+			return r.taps == nil || r.tap()
 		}
 	}
 	return false
