@@ -1,5 +1,5 @@
 <?xml version="1.0" encoding="UTF-8"?>
-<!-- Runs Checkstyle on the Java of the tests and the benchmark. -->
+<!-- Runs Checkstyle on the Java of the observer, the tests and the benchmark. -->
 <project xmlns="http://maven.apache.org/POM/4.0.0">
   <modelVersion>4.0.0</modelVersion>
   <groupId>hshift</groupId>
@@ -14,6 +14,7 @@
         <version>3.3.1</version>
         <configuration>
           <sourceDirectories>
+            <sourceDirectory>${project.basedir}/../observer</sourceDirectory>
             <sourceDirectory>${project.basedir}/../test</sourceDirectory>
             <sourceDirectory>${project.basedir}/../bench</sourceDirectory>
           </sourceDirectories>
