@@ -4,15 +4,15 @@
 GO_TEST = HSHIFT_TEST_STRICT=1 go test
 FUZZTIME ?= 30s
 
-.PHONY: build test test-all lint bench fixtures cluster fuzz setup-java setup-s3 setup-legacy setup-browser
+.PHONY: build test test-all lint bench fixtures cluster fuzz setup-java setup-s3 setup-legacy setup-browser setup-kdc
 
 build:
 	CGO_ENABLED=0 go build -trimpath -o bin/ ./cmd/hshift
 
-test: setup-java setup-s3 setup-browser
+test: setup-kdc setup-java setup-s3 setup-browser
 	$(GO_TEST) -timeout 20m ./...
 
-test-all: setup-java setup-s3 setup-browser setup-legacy
+test-all: setup-kdc setup-java setup-s3 setup-browser setup-legacy
 	HSHIFT_TEST_ALL=1 $(GO_TEST) -timeout 90m ./...
 
 lint: setup-java
@@ -25,7 +25,7 @@ fixtures: setup-java
 	go run ./test/cluster/fixtures $(ARGS)
 
 cluster: setup-java
-	go run ./test/cluster/serve
+	go run ./test/cluster/serve $(ARGS)
 
 # Go fuzzes one target at a time.
 fuzz:
@@ -41,6 +41,9 @@ setup-java:
 
 setup-legacy: setup-java
 	@bash test/cluster/legacy/setup.sh
+
+setup-kdc:
+	@bash test/cluster/kdc.sh
 
 setup-browser:
 	@bash test/browser/install.sh

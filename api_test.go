@@ -106,6 +106,8 @@ const layers = `
 	internal/snapshot internal/hfile internal/expr internal/journal
 	internal/storage/storagetest
 	internal/storage
+	internal/kerberos
+	internal/sasl
 	cell internal/hadoopconf internal/pb
 	internal/fault`
 

@@ -63,7 +63,12 @@ func (o *deleteOptions) run(ctx context.Context, s streams, args []string) error
 				markers[len(markers)-1].Family = []byte(f.Name)
 			}
 		}
-		if len(markers) == 0 {
+		switch {
+		case len(schema.Families) == 0 && marker.Family == nil:
+			return fmt.Errorf("HBase shows the families of %s only to users with the CREATE or ADMIN permission on it; name each FAMILY to delete", schema.Name)
+		case len(schema.Families) == 0:
+			markers = append(markers, marker)
+		case len(markers) == 0:
 			return checkFamily(schema, string(marker.Family))
 		}
 		if err := o.shell.confirm(ctx, s, "delete %s from %s", what, schema.Name); err != nil {

@@ -68,7 +68,7 @@ func (o *cellOptions) noteUnseenColumns(s streams, schema *snapshot.Schema) {
 	}
 	for _, c := range o.filter.Columns() {
 		family, column := string(c.Family), string(c.Family)+":"+string(c.Qualifier)
-		if schema.Family(family) == nil {
+		if checkFamily(schema, family) != nil {
 			s.note("the table has no family %s, so SingleColumnValueFilter finds %s missing in every row", escaped(c.Family), escaped(column))
 		} else if len(o.Columns) > 0 && !slices.Contains(o.Columns, family) && !slices.Contains(o.Columns, column) {
 			s.note("--columns leaves out %s, so SingleColumnValueFilter finds it missing in every row", escaped(column))
@@ -125,7 +125,7 @@ func (o *cellOptions) serversCanFilter(schema *snapshot.Schema) bool {
 		return err != nil || settings.MOB
 	}
 	qualified := func(column string) bool { return strings.Contains(column, ":") }
-	seesReferences := o.filter.ReadsValues() && slices.ContainsFunc(schema.Families, isMOB)
+	seesReferences := o.filter.ReadsValues() && (len(schema.Families) == 0 || slices.ContainsFunc(schema.Families, isMOB))
 	seesAllColumns := o.Raw && slices.ContainsFunc(o.Columns, qualified)
 	return !seesReferences && !seesAllColumns
 }

@@ -59,7 +59,7 @@ func (o *sourceOptions) keepLive(ctx context.Context, s streams, client *storage
 	if err != nil {
 		return nil, err
 	}
-	options.Live = table.URL.String()
+	options.Live, o.table = table.URL.String(), table
 	earlier, err := job.Status(ctx, options.Target)
 	switch {
 	case err != nil:
@@ -79,6 +79,11 @@ func (o *sourceOptions) keepLive(ctx context.Context, s streams, client *storage
 		return table.OpenFiles(ctx)
 	}
 
+	if o.via == viaScan {
+		if err := table.CheckScannable(ctx, o.labels); err != nil {
+			return nil, err
+		}
+	}
 	scratch, err := options.Storage.Path(cmp.Or(options.Scratch, os.TempDir()))
 	if err != nil {
 		return nil, err

@@ -101,6 +101,7 @@ unless you say otherwise. Sizes of regions count cells before compression.`, key
 	o.addRunFlags(cmd)
 	o.engine.addFlags(cmd)
 	o.target.addAccessFlags(cmd)
+	o.source.addLabelsFlag(cmd)
 	return cmd
 }
 
@@ -175,6 +176,9 @@ func (o *migrateOptions) migrate(ctx context.Context, s streams, from, to string
 	if err == nil && o.dryRun && result.Text != nil {
 		err = job.CheckLines(ctx, options, result.Report)
 		display.stop()
+	}
+	if err == nil {
+		err = o.checkGuards(ctx, s, place, options, result.Report)
 	}
 	if result.Outputs = o.others.results(); err != nil || o.dryRun {
 		result.source = options.Source.Table()

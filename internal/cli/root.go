@@ -29,6 +29,7 @@ func commands() []commandGroup {
 			newVerifyCommand(),
 			newIndexCommand(),
 			newStatusCommand(),
+			newThrottleCommand(),
 			newCleanCommand(),
 		}},
 		{"Read a table:", []*cobra.Command{
@@ -79,6 +80,7 @@ wrong usage and 3 when the data differs.`,
 		SilenceUsage:  true,
 	}
 	root.PersistentFlags().Bool("json", false, "print the result as one JSON document")
+	addLoginFlags(root)
 	root.SetVersionTemplate("hshift {{.Version}}\n")
 	for _, group := range commands() {
 		root.AddGroup(&cobra.Group{ID: group.title, Title: group.title})

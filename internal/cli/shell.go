@@ -71,9 +71,20 @@ func (o *shellOptions) onTable(ctx context.Context, location string, use func(*h
 	})
 }
 
-// onEnabledTable is onTable for the verbs that read or write cells.
+// onEnabledTable is onTable for the verbs that read or write cells. HBase shows
+// no schema to a user who may do only that, so it may have a name and nothing else.
 func (o *shellOptions) onEnabledTable(ctx context.Context, location string, use func(*hbase.Client, *snapshot.Schema) error) error {
-	return o.onTable(ctx, location, func(client *hbase.Client, schema *snapshot.Schema) error {
+	url, err := hbase.ParseURL(location)
+	if err != nil {
+		return err
+	}
+	return o.connect(ctx, url.Cluster, func(client *hbase.Client) error {
+		schema, err := client.Schema(ctx, url.Table)
+		if errors.Is(err, hbase.ErrDenied) {
+			schema = &snapshot.Schema{Name: url.Table}
+		} else if err != nil {
+			return err
+		}
 		if err := client.CheckEnabled(ctx, schema.Name); err != nil {
 			return err
 		}
@@ -135,7 +146,7 @@ func rowArgument(text string) ([]byte, error) {
 
 // checkFamily refuses a family that the table does not have.
 func checkFamily(schema *snapshot.Schema, family string) error {
-	if schema.Family(family) != nil {
+	if schema.Family(family) != nil || len(schema.Families) == 0 { // which are unknown
 		return nil
 	}
 	return fault.Newf(fault.ErrUsage, `table %s has no family "%.80s"; its families are %v`, schema.Name, escaped(family), schema.Families)

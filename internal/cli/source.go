@@ -7,6 +7,7 @@ import (
 
 	"github.com/hshift/hshift/internal/fault"
 	"github.com/hshift/hshift/internal/hbase"
+	"github.com/hshift/hshift/internal/live"
 	"github.com/hshift/hshift/internal/source"
 	"github.com/hshift/hshift/internal/storage"
 )
@@ -21,7 +22,9 @@ type sourceOptions struct {
 	snapshot string
 	confDir  string
 	via      string
-	raw      bool // the verb wants markers too, which matters to --via scan
+	labels   live.Labels
+	table    *live.Table // of a job's live source, once it is open
+	raw      bool        // the verb wants markers too, which matters to --via scan
 }
 
 func (o *sourceOptions) addFlags(cmd *cobra.Command) {

@@ -6,6 +6,7 @@ import (
 
 	"github.com/hshift/hshift/internal/pb"
 	"github.com/hshift/hshift/internal/snapshot"
+	"github.com/hshift/hshift/internal/storage"
 )
 
 // bulkLoadTimeout leaves a server time to copy a region's files.
@@ -56,9 +57,17 @@ func (c *Client) callFirstRegion(ctx context.Context, table snapshot.TableName, 
 // failure of the load itself alike: as not loaded, with no error. The token may
 // be empty; HBase 2 then acts as its own user and always moves the files.
 func (c *Client) BulkLoad(ctx context.Context, region Region, token string, files []BulkFile, keep bool) (loaded bool, err error) {
+	return c.BulkLoadAs(ctx, nil, region, token, files, keep)
+}
+
+// BulkLoadAs is BulkLoad on a secured HDFS, where the server needs a delegation token to act as us.
+func (c *Client) BulkLoadAs(ctx context.Context, as *storage.Token, region Region, token string, files []BulkFile, keep bool) (loaded bool, err error) {
 	body := pb.Builder{}.Bytes(1, specifier(region.name()))
 	for _, f := range files {
 		body = body.Bytes(2, pb.Builder{}.String(1, f.Family).String(2, f.Path))
+	}
+	if as != nil {
+		body = body.Bytes(4, pb.Builder{}.Bytes(1, as.Identifier).Bytes(2, as.Password).String(3, as.Kind).String(4, as.Service))
 	}
 	const assignSequenceID = 3
 	if body = body.Bool(assignSequenceID, true).Bool(6, keep); token != "" {

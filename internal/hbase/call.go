@@ -31,8 +31,8 @@ func (c *Client) send(ctx context.Context, to endpoint, req request) (reply, err
 	conn := c.idle.take(to, req.once)
 	if conn == nil {
 		var err error
-		if conn, err = dial(ctx, to, c.user); err != nil {
-			return reply{}, fault.Newf(errNotNow, "server %s: %w", to.server, plain(err))
+		if conn, err = c.connect(ctx, to); err != nil {
+			return reply{}, err
 		}
 	}
 	r, err := conn.exchange(ctx, req.method, req.body, cmp.Or(req.timeout, c.callTimeout), req.buffer)

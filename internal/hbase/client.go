@@ -15,6 +15,7 @@ import (
 	"math/rand/v2"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/hshift/hshift/internal/fault"
@@ -32,6 +33,7 @@ type Client struct {
 	identity
 	nonceGroup int64
 	idle       pool
+	security   atomic.Pointer[security] // nil on an open cluster
 
 	mu      sync.Mutex
 	master  string                          // HOST:PORT, or empty if it must be looked up
@@ -51,9 +53,20 @@ func Connect(ctx context.Context, cluster Cluster, confDir string) (*Client, err
 	if c.config, err = newConfig(cluster, conf); err != nil {
 		return nil, err
 	}
+	if c.secured {
+		if err := c.logIn(conf); err != nil {
+			return nil, err
+		}
+	}
 	ctx, cancel := context.WithTimeout(ctx, connectTimeout)
 	defer cancel()
-	if err = c.greet(ctx); err == context.DeadlineExceeded { //nolint:errorlint // a wrapped one names its cause
+	if err = c.greet(ctx); errors.Is(err, errSecured) && !c.secured && isSecured(conf) {
+		// The address is another name of the configured cluster, or of one in the same realm.
+		if err = c.logIn(conf); err == nil {
+			err = c.greet(ctx)
+		}
+	}
+	if err == context.DeadlineExceeded { //nolint:errorlint // a wrapped one names its cause
 		err = errors.New("its servers do not answer; check that the cluster is running and not overloaded")
 	} else if errors.Is(err, context.DeadlineExceeded) {
 		err = fmt.Errorf("%w; check that the cluster is running", err)
@@ -119,7 +132,12 @@ func (c *Client) AtLeast(major, minor int) bool {
 func (c *Client) ClusterID() string { return c.id }
 
 // User returns the user as whom the client acts.
-func (c *Client) User() string { return c.user }
+func (c *Client) User() string {
+	if s := c.security.Load(); s != nil {
+		return s.login.User()
+	}
+	return c.user
+}
 
 // needVersion2 refuses what HBase 1 does in another way.
 func (c *Client) needVersion2() error {

@@ -28,9 +28,10 @@ const (
 type config struct {
 	quorum      []string // HOST:PORT
 	znode       string
-	masters     []string // HOST:PORT; if there are any, ZooKeeper is not asked
-	rootDir     string   // empty unless the configuration is this cluster's
-	user        string
+	masters     []string      // HOST:PORT; if there are any, ZooKeeper is not asked
+	rootDir     string        // empty unless the configuration is this cluster's
+	secured     bool          // the configuration is this cluster's, and asks for Kerberos
+	user        string        // on an open cluster
 	callTimeout time.Duration // of one attempt
 	patience    time.Duration // after which a failed call is not tried again
 }
@@ -48,9 +49,8 @@ func newConfig(cluster Cluster, conf *hadoopconf.Conf) (c config, err error) {
 	switch configured := c.setAddress(cluster, conf); {
 	case len(c.quorum)+len(c.masters) == 0:
 		return c, fault.Newf(fault.ErrUsage, "hbase:/// needs hbase.zookeeper.quorum or hbase.masters in hbase-site.xml; set HBASE_CONF_DIR to the cluster's configuration, or write hbase://ZK[:PORT]/TABLE")
-	case configured && conf.Is("hbase.security.authentication", "kerberos"):
-		return c, errSecured
 	case configured:
+		c.secured = isSecured(conf)
 		c.rootDir = qualify(conf.Get("hbase.rootdir"), conf.Get("fs.defaultFS"))
 	}
 	return c, nil

@@ -89,9 +89,8 @@ func TestConfigurationCountsOnlyForItsOwnCluster(t *testing.T) {
 
 func TestBadConfiguration(t *testing.T) {
 	for settings, want := range map[string]string{
-		"": "HBASE_CONF_DIR",
-		"hbase.masters=m hbase.security.authentication=Kerberos": "Kerberos",
-		"hbase.masters=m hbase.rpc.timeout=1m":                   "hbase.rpc.timeout",
+		"":                                     "HBASE_CONF_DIR",
+		"hbase.masters=m hbase.rpc.timeout=1m": "hbase.rpc.timeout",
 	} {
 		if _, err := configOf(t, "hbase:///", settings); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("%q gives %v; want a word on %s", settings, err, want)

@@ -16,6 +16,7 @@ import (
 
 	"github.com/hshift/hshift/internal/fault"
 	"github.com/hshift/hshift/internal/pb"
+	"github.com/hshift/hshift/internal/sasl"
 )
 
 // The services that HBase's servers offer.
@@ -41,7 +42,8 @@ type endpoint struct{ server, service string }
 type conn struct {
 	socket   net.Conn
 	in       *bufio.Reader
-	greeting []byte // goes before the first request
+	layer    sasl.Mechanism // nil unless it wraps what is sent
+	greeting []byte         // goes before the first request
 	lastID   int32
 	lastUsed time.Time
 }
@@ -60,8 +62,6 @@ func dial(ctx context.Context, to endpoint, user string) (*conn, error) {
 	if err != nil {
 		return nil, err
 	}
-	// With SASL, the preamble would name it and a handshake would follow here,
-	// after which socket and in may wrap what they carry.
 	const preamble = "HBas\x00\x50" // version 0, simple authentication
 	greeting := appendFrame([]byte(preamble), connectionHeader(to.service, user))
 	return &conn{socket: socket, in: bufio.NewReader(socket), greeting: greeting}, nil
@@ -87,7 +87,7 @@ func (c *conn) exchange(ctx context.Context, method string, body []byte, timeout
 	defer context.AfterFunc(ctx, c.close)()
 	c.lastID++
 	header := pb.Builder{}.Int(1, int64(c.lastID)).String(3, method).Bool(4, true).Int(7, timeout.Milliseconds())
-	_, sendErr := c.socket.Write(appendFrame(c.greeting, protowire.AppendBytes(protowire.AppendBytes(nil, header), body)))
+	sendErr := c.write(appendFrame(c.greeting, protowire.AppendBytes(protowire.AppendBytes(nil, header), body)))
 	c.greeting = nil
 	// A server that refuses us says why and hangs up, perhaps before all is sent.
 	r, err := readReply(c.in, buffer)

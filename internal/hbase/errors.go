@@ -27,6 +27,8 @@ var (
 	// ErrRegionGone marks a region that was split or merged away. The request
 	// was not carried out.
 	ErrRegionGone = errors.New("the region is gone")
+	// ErrDenied marks a request for which the user lacks a permission.
+	ErrDenied = errors.New("access is denied")
 	// ErrUncertain marks a change that may have been made, in whole or in part,
 	// although it failed or no reply came.
 	ErrUncertain = errors.New("the outcome is not known")
@@ -43,7 +45,8 @@ var (
 	// errUnknown marks an exception that is new to us, and that HBase would retry.
 	errUnknown = errors.New("unknown exception")
 
-	errSecured = fault.Newf(fault.ErrUnsupported, "the cluster is secured with Kerberos (hbase.security.authentication), which hshift does not support")
+	errSecured = fault.Newf(fault.ErrUnsupported, "the cluster is secured with Kerberos, and the configuration at hand does not say so; "+
+		"name the directory of its hbase-site.xml with HBASE_CONF_DIR, --source-conf or --target-conf")
 )
 
 // exceptions says what the Java exceptions mean, by their simple class names.
@@ -86,7 +89,6 @@ var exceptions = map[string]struct {
 
 	"TableNotDisabledException":   {nil, "the table is not disabled; 'hshift table disable' disables it"},
 	"NoSuchColumnFamilyException": {nil, "the table lacks a column family; 'hshift table describe' shows those that it has"},
-	"AccessDeniedException":       {nil, "access is denied (%s); set HADOOP_USER_NAME to a user who may do this"},
 	"RequestTooBigException":      {nil, "the request is larger than the server's hbase.ipc.max.request.size"},
 	"FailedSanityCheckException":  {nil, "HBase refuses: %s"},
 	"DoNotRetryIOException":       {nil, "HBase refuses: %s"},
@@ -109,6 +111,9 @@ func (e *exception) Unwrap() error { return e.class }
 func newException(javaClass, trace string, doNotRetry bool) error {
 	name := javaClass[strings.LastIndexAny(javaClass, ".$")+1:]
 	known, ok := exceptions[name]
+	if name == "AccessDeniedException" {
+		return denial(oneLine(withoutClasses(trace)))
+	}
 	if !ok && !doNotRetry {
 		known.class = errUnknown
 	}

@@ -50,6 +50,9 @@ func (c *Client) CheckNamespace(ctx context.Context, namespace string) error {
 	if errors.Is(err, ErrNoNamespace) {
 		return fault.Newf(ErrNoNamespace, "namespace %s does not exist; check the name, or make it with create_namespace in the HBase shell", namespace)
 	}
+	if errors.Is(err, ErrDenied) { // only its administrators may ask, and what follows fails by itself
+		return nil
+	}
 	return failed(err, "look up namespace %s", namespace)
 }
 
@@ -80,7 +83,7 @@ func (c *Client) Exists(ctx context.Context, table snapshot.TableName) (bool, er
 
 // State returns a table's state, or ErrNoTable.
 func (c *Client) State(ctx context.Context, table snapshot.TableName) (state State, err error) {
-	if _, err := c.Schema(ctx, table); err != nil {
+	if _, err := c.Schema(ctx, table); err != nil && !errors.Is(err, ErrDenied) {
 		return "", err
 	}
 	if c.AtLeast(2, 0) {

@@ -27,7 +27,7 @@ const (
 // for some of its rows. If others write to the table too, their answers may
 // differ from the snapshot; they must still come.
 func (t *Target) confirm(ctx context.Context, outcome *Outcome, onlyWriter bool, check func(context.Context, *source.Table) error) (err error) {
-	table, release, err := t.readAs(ctx, t.proofName())
+	table, release, err := t.readLoaded(ctx)
 	defer func() { err = errors.Join(err, release()) }()
 	if err != nil {
 		return err

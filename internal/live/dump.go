@@ -3,10 +3,12 @@ package live
 import (
 	"context"
 	"fmt"
+	"slices"
 	"time"
 
 	"golang.org/x/sync/errgroup"
 
+	"github.com/hshift/hshift/cell"
 	"github.com/hshift/hshift/internal/hbase"
 	"github.com/hshift/hshift/internal/snapshot"
 	"github.com/hshift/hshift/internal/storage"
@@ -20,6 +22,21 @@ const parallelScans = 8
 // as an exported snapshot. It serves users who cannot reach the cluster's files.
 // With raw, it takes markers and what they hide too.
 func (t *Table) Dump(ctx context.Context, dir storage.Path, raw bool) error {
+	return t.dumpBare(ctx, dir, raw, func(*cell.Cell) error { return nil })
+}
+
+// dumpBare is Dump of the cells that pass a check, which sees their tags before they go.
+func (t *Table) dumpBare(ctx context.Context, dir storage.Path, raw bool, check func(*cell.Cell) error) error {
+	t.note(fmt.Sprintf("scanning table %s into %s; a scan is no snapshot of one moment, and keeps no tags: cell TTLs are lost", t.URL.Table, dir))
+	return t.dump(ctx, dir, raw, false, func(c *cell.Cell) error {
+		err := check(c)
+		c.Tags = nil
+		return err
+	})
+}
+
+// dump writes each cell as edit leaves it. Tags says whether that may be with tags.
+func (t *Table) dump(ctx context.Context, dir storage.Path, raw, tags bool, edit func(*cell.Cell) error) error {
 	if err := t.cluster.CheckEnabled(ctx, t.URL.Table); err != nil {
 		return err
 	}
@@ -31,7 +48,6 @@ func (t *Table) Dump(ctx context.Context, dir storage.Path, raw bool) error {
 	if err != nil {
 		return err
 	}
-	t.note(fmt.Sprintf("scanning table %s into %s; a scan is no snapshot of one moment, and gets no tags: cell TTLs, ACLs and visibility labels are lost", t.URL.Table, dir))
 
 	// The files are ours alone, and need not be in a codec that the cluster has.
 	stored := schema.Clone()
@@ -43,7 +59,7 @@ func (t *Table) Dump(ctx context.Context, dir storage.Path, raw bool) error {
 		raw = raw || settings.KeepsDeleted()
 		f.Attributes[snapshot.AttrCompression] = "SNAPPY"
 	}
-	files := &target.Table{Dir: dir, Layout: target.Snapshot, Schema: stored, Created: time.Now().UnixMilli()}
+	files := &target.Table{Dir: dir, Layout: target.Snapshot, Schema: stored, Created: time.Now().UnixMilli(), Tags: slices.Repeat([]bool{tags}, len(stored.Families))}
 	if err := dir.Remove(ctx); err != nil {
 		return err
 	}
@@ -56,7 +72,7 @@ func (t *Table) Dump(ctx context.Context, dir storage.Path, raw bool) error {
 	for i, r := range regions {
 		group.Go(func() (err error) {
 			written[i].Start = r.Start
-			written[i].Files, err = t.dumpRegion(scanning, files, hbase.ScanOptions{Start: r.Start, Stop: r.End, Raw: raw})
+			written[i].Files, err = t.dumpRegion(scanning, files, hbase.ScanOptions{Start: r.Start, Stop: r.End, Raw: raw}, edit)
 			return err
 		})
 	}
@@ -67,13 +83,15 @@ func (t *Table) Dump(ctx context.Context, dir storage.Path, raw bool) error {
 	return files.Publish(ctx, written)
 }
 
-func (t *Table) dumpRegion(ctx context.Context, files *target.Table, options hbase.ScanOptions) ([]target.File, error) {
+func (t *Table) dumpRegion(ctx context.Context, files *target.Table, options hbase.ScanOptions, edit func(*cell.Cell) error) ([]target.File, error) {
 	cells, out := t.cluster.Scan(ctx, t.URL.Table, options), files.NewRegionWriter(ctx, options.Start)
 	defer cells.Close()
 	defer out.Abort()
-	for cells.Next() {
-		c := *cells.Cell()
-		c.Tags = nil // a superuser gets some, but never all
+	for c := (cell.Cell{}); cells.Next(); {
+		c = *cells.Cell()
+		if err := edit(&c); err != nil {
+			return nil, err
+		}
 		if err := out.Append(&c); err != nil {
 			return nil, err
 		}

@@ -21,7 +21,7 @@ func (t *Table) nameFor(jobDir storage.Path) string {
 func (t *Table) Keep(ctx context.Context, jobDir, scratch storage.Path, viaScan, raw bool) (storage.Path, error) {
 	name := t.nameFor(jobDir)
 	if viaScan {
-		return scratch.Join(name, snapshot.SnapshotsDir, t.URL.Table.Qualifier), t.Dump(ctx, scratch.Join(name), raw)
+		return scratch.Join(name, snapshot.SnapshotsDir, t.URL.Table.Qualifier), t.dumpBare(ctx, scratch.Join(name), raw, t.refuseGuarded)
 	}
 	// Only its name counts here, and OpenKept finds the cluster's root.
 	return scratch.Join(name), t.takeSnapshot(ctx, name)

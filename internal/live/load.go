@@ -60,6 +60,9 @@ func (t *Target) Load(ctx context.Context, o LoadOptions) (*Outcome, error) {
 		return outcome, err
 	}
 
+	if err := t.keepPrivate(ctx); err != nil {
+		return nil, err
+	}
 	if err := t.runLoad(ctx, t.loadOptions(o.Dir, t.work.Join(name), o.Move, o.Workers), state, files, o.Observer); err != nil {
 		return nil, fmt.Errorf("%w\nThe load is unfinished: the same command goes on with it, and `hshift clean %s` gives it up", err, t.URL)
 	}

@@ -205,6 +205,9 @@ func (m *Migration) write(ctx context.Context) ([]load.File, error) {
 	if err := t.rehearse(ctx, m.job.Table()); err != nil {
 		return nil, err
 	}
+	if err := t.keepPrivate(ctx); err != nil {
+		return nil, err
+	}
 	if err := m.job.Run(ctx); err != nil {
 		return nil, err
 	}

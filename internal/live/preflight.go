@@ -147,7 +147,9 @@ func (t *Target) rehearse(ctx context.Context, like *target.Table) error {
 	if _, err := out.Finish(); err != nil {
 		return err
 	}
-	if err := t.cluster.CreateTable(ctx, files.Schema, nil); err != nil {
+	if err := t.cluster.CreateTable(ctx, files.Schema, nil); errors.Is(err, hbase.ErrDenied) {
+		return t.withoutRehearsal(ctx, err)
+	} else if err != nil {
 		return fmt.Errorf("the cluster does not take a table with these settings: %w; see --compression and --drop-attribute", err)
 	}
 	if err := t.loadRehearsal(ctx, &files); err != nil {

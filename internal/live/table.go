@@ -92,6 +92,9 @@ func (t *Table) OpenSnapshot(ctx context.Context, name string) (*source.Table, e
 		return nil, err
 	}
 	table, err := source.Open(ctx, root.Join(snapshot.SnapshotsDir, name), source.Options{})
+	if err == nil && t.cluster.Secured() { // where a snapshot is often open to a user, and its files are not
+		_, err = table.Survey(ctx)
+	}
 	switch {
 	case err != nil && ctx.Err() == nil && !errors.Is(err, fault.ErrCorrupt) && !errors.Is(err, fault.ErrUnsupported):
 		return nil, fmt.Errorf("snapshot %s: %w; if the cluster's files cannot be reached from here, pass --via scan", name, err)

@@ -169,6 +169,7 @@ func (t *Target) runLoad(ctx context.Context, o load.Options, state *load.State,
 	}
 	observer.Phase("load", 0, cells)
 	o.Progress = observer.Advance
+	defer t.protectLoaded(ctx, t.loadedFiles(ctx))
 	return t.explain(load.Run(ctx, o, state, files))
 }
 

@@ -64,6 +64,8 @@ type loader struct {
 	Options
 	mu    sync.Mutex // guards state
 	state *State
+	// delegation lets the servers act as us during one round, on a secured HDFS.
+	delegation *storage.Token
 }
 
 // Run loads the files, which List found in the input, or goes on with the load
@@ -111,6 +113,12 @@ func (l *loader) loadAll(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
+	if l.Cluster.Secured() {
+		// Whoever knows the name of the token's directory can write there.
+		if err := l.Work.FS.SetAccess(ctx, l.Work.Join("journal").Name, storage.Access{Mode: 0o700}); err != nil && !errors.Is(err, errors.ErrUnsupported) {
+			return err
+		}
+	}
 	if err := l.record(ctx, entry{Token: token}); err != nil {
 		return err
 	}
@@ -150,6 +158,11 @@ func (l *loader) round(ctx context.Context, token string) (refusal, err error) {
 	if err := l.stage(ctx, regions); err != nil {
 		return nil, err
 	}
+	var cancel func()
+	if l.delegation, cancel, err = l.Storage.Delegate(ctx, l.Work.String(), ""); err != nil {
+		return nil, err
+	}
+	defer cancel()
 	pending := l.state.Pending()
 	if err := errors.Join(l.grantAccess(ctx, pending), l.record(ctx, entry{Sent: ids(pending)})); err != nil {
 		return nil, err
@@ -180,7 +193,7 @@ func (l *loader) offer(ctx context.Context, token string, region hbase.Region, f
 	for i, f := range files {
 		request[i] = hbase.BulkFile{Family: string(f.Family), Path: l.path(f).String()}
 	}
-	loaded, err := l.Cluster.BulkLoad(ctx, region, token, request, false)
+	loaded, err := l.Cluster.BulkLoadAs(ctx, l.delegation, region, token, request, false)
 	switch {
 	case loaded:
 		l.Progress(cells(files))

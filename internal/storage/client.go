@@ -39,16 +39,17 @@ type Client struct {
 type shared struct {
 	limit *limiter
 
-	mu      sync.Mutex
-	systems map[systemKey]FS
-	closers []io.Closer
+	mu        sync.Mutex
+	systems   map[systemKey]FS
+	unwrapped map[systemKey]FS
+	closers   []io.Closer
 }
 
 type systemKey struct{ confDir, scheme, authority string }
 
 // NewClient returns a Client. It reads and dials nothing until it has to.
 func NewClient(config Config) *Client {
-	return &Client{config: config, shared: &shared{limit: newLimiter(config.Bandwidth), systems: map[systemKey]FS{}}}
+	return &Client{config: config, shared: &shared{limit: newLimiter(config.Bandwidth), systems: map[systemKey]FS{}, unwrapped: map[systemKey]FS{}}}
 }
 
 // WithConfDir returns a Client for a second cluster. The two have one bandwidth
@@ -159,6 +160,7 @@ func (c *Client) system(key systemKey, open func() (FS, error)) (FS, error) {
 	if err != nil {
 		return nil, err
 	}
+	s.unwrapped[key] = fsys
 	if closer, ok := fsys.(io.Closer); ok {
 		s.closers = append(s.closers, closer)
 	}

@@ -21,6 +21,7 @@ type hdfsFS struct {
 	authority string
 	addresses []string
 	user      string
+	security  *hdfsSecurity // nil on an open cluster
 
 	mu      sync.Mutex
 	session *hdfsSession
@@ -46,12 +47,13 @@ func (h *hdfsFS) current() *hdfsSession {
 		h.session.link.close()
 	}
 	link := newNamenodeLink(h.addresses)
+	link.security = h.security
 	h.session = &hdfsSession{link, sync.OnceValues(func() (*hdfs.Client, error) { return h.connect(link) })}
 	return h.session
 }
 
 func (h *hdfsFS) connect(link *namenodeLink) (*hdfs.Client, error) {
-	client, err := hdfs.NewClient(hdfs.ClientOptions{
+	options := hdfs.ClientOptions{
 		Addresses:           link.repeatedAddresses(),
 		User:                h.user,
 		UseDatanodeHostname: h.conf.Is("dfs.client.use.datanode.hostname", "true"),
@@ -59,7 +61,11 @@ func (h *hdfsFS) connect(link *namenodeLink) (*hdfs.Client, error) {
 		DatanodeDialFunc: func(_ context.Context, network, address string) (net.Conn, error) {
 			return dialWatched(link.ctx, network, address, false)
 		},
-	})
+	}
+	if h.security != nil {
+		h.security.protectTransfers(&options)
+	}
+	client, err := hdfs.NewClient(options)
 	if err != nil {
 		return nil, err
 	}
@@ -103,7 +109,9 @@ func (h *hdfsFS) call(ctx context.Context, do func(*hdfs.Client) error) error {
 	if remote, ok := errors.AsType[javaException](err); ok {
 		return errors.New(firstLine(remote.Message()))
 	}
-	if errors.Is(err, fs.ErrPermission) {
+	if errors.Is(err, fs.ErrPermission) && h.security != nil {
+		return fmt.Errorf("%w for user %s", fs.ErrPermission, h.user)
+	} else if errors.Is(err, fs.ErrPermission) {
 		return fmt.Errorf("%w for user %s; HADOOP_USER_NAME names another", fs.ErrPermission, h.user)
 	}
 	return err

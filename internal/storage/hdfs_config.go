@@ -14,15 +14,13 @@ import (
 
 	"github.com/hshift/hshift/internal/fault"
 	"github.com/hshift/hshift/internal/hadoopconf"
+	"github.com/hshift/hshift/internal/kerberos"
 )
 
 const defaultNamenodePort = "8020"
 
 // newHDFS returns the file system of hdfs://authority/, without dialling it.
 func newHDFS(conf *hadoopconf.Conf, authority string) (FS, error) {
-	if conf.Is("hadoop.security.authentication", "kerberos") {
-		return nil, fault.Newf(fault.ErrUnsupported, "HDFS is secured with Kerberos (hadoop.security.authentication), which hshift does not support")
-	}
 	if authority == "" {
 		m := locationPattern.FindStringSubmatch(cmp.Or(conf.Get("fs.defaultFS"), conf.Get("fs.default.name")))
 		if m == nil || !strings.EqualFold(m[1], "hdfs") || m[2] == "" {
@@ -34,11 +32,27 @@ func newHDFS(conf *hadoopconf.Conf, authority string) (FS, error) {
 	if err != nil {
 		return nil, err
 	}
-	name, err := hadoopconf.User()
+	h := &hdfsFS{conf: conf, authority: authority, addresses: addresses}
+	if isSecured(conf) {
+		err = h.logIn()
+	} else {
+		h.user, err = hadoopUser(conf)
+	}
 	if err != nil {
 		return nil, err
 	}
-	return &hdfsFS{conf: conf, authority: authority, addresses: addresses, user: name}, nil
+	return h, nil
+}
+
+func hadoopUser(conf *hadoopconf.Conf) (string, error) {
+	if isSecured(conf) {
+		login, err := kerberos.Open(conf)
+		if err != nil {
+			return "", err
+		}
+		return login.User(), nil
+	}
+	return hadoopconf.User()
 }
 
 // HadoopPath reads a location as Hadoop's tools do: one that is no URL lies on
@@ -53,7 +67,7 @@ func (c *Client) HadoopPath(location string) (Path, error) {
 		return c.Path(location)
 	}
 	if !strings.HasPrefix(location, "/") {
-		name, err := hadoopconf.User()
+		name, err := hadoopUser(conf)
 		if err != nil {
 			return Path{}, err
 		}

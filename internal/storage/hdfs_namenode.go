@@ -15,6 +15,9 @@ import (
 	"time"
 
 	"google.golang.org/protobuf/encoding/protowire"
+
+	"github.com/hshift/hshift/internal/fault"
+	"github.com/hshift/hshift/internal/sasl"
 )
 
 const (
@@ -41,6 +44,7 @@ type namenodeLink struct {
 	ctx       context.Context // done when the link is closed
 	close     context.CancelFunc
 	addresses []string
+	security  *hdfsSecurity // nil on an open cluster
 
 	mu       sync.Mutex
 	reached  bool      // the addresses have proved to be right
@@ -80,6 +84,10 @@ func (l *namenodeLink) record(address string, err error) {
 	defer l.mu.Unlock()
 	if err == nil {
 		l.reached, l.failures = true, 0
+		return
+	}
+	if errors.Is(err, sasl.ErrRefused) {
+		l.gaveUp, l.gaveUpAt = finalError{fmt.Errorf("NameNode %s: %w", address, err)}, time.Now()
 		return
 	}
 	if l.failures++; l.failures == 1 {
@@ -123,7 +131,18 @@ func (l *namenodeLink) dial(_ context.Context, network, address string) (net.Con
 		return nil, err
 	}
 	release := context.AfterFunc(l.ctx, func() { _ = conn.Close() })
-	return &namenodeConn{Conn: conn, link: l, address: address, release: release}, nil
+	c := &namenodeConn{Conn: conn, link: l, address: address, release: release}
+	if l.security != nil {
+		_ = conn.SetDeadline(time.Now().Add(replyTimeout)) // fails only if the handshake will
+		secure, err := l.security.authenticate(l.ctx, conn, address)
+		if err != nil {
+			_ = c.Close()
+			l.record(address, err)
+			return nil, err
+		}
+		c.Conn = secure
+	}
+	return c, nil
 }
 
 type namenodeConn struct {
@@ -213,11 +232,20 @@ func judgeReply(header []byte) error {
 	case "RpcNoSuchProtocolException":
 		return errNotNamenode
 	}
-	if fields[statusField] == fatal {
-		return fmt.Errorf("it refuses the connection: %s", message)
+	switch {
+	case fields[statusField] != fatal:
+		return nil
+	case strings.HasPrefix(message, "SIMPLE authentication is not enabled"):
+		return fault.Newf(sasl.ErrRefused, "it is secured with Kerberos, and the configuration at hand does not say so; "+
+			"name the directory of its core-site.xml with HADOOP_CONF_DIR, --source-conf or --target-conf")
 	}
-	return nil
+	return refusal(message)
 }
+
+// A refusal is what a NameNode said as it ended a connection.
+type refusal string
+
+func (r refusal) Error() string { return "it refuses the connection: " + string(r) }
 
 func firstLine(s string) string {
 	line, _, _ := strings.Cut(s, "\n")

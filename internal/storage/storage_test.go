@@ -176,7 +176,6 @@ func TestRefusedLocations(t *testing.T) {
 		{"hdfs:///path", "fs.defaultFS", "file:///", "fs.defaultFS"},
 		{"hdfs://user:SECRET@host/path", "", "", "HADOOP_USER_NAME"},
 		{"hdfs://pair/", "dfs.ha.namenodes.pair", "a", "dfs.namenode.rpc-address.pair.a"},
-		{"hdfs://host/", "hadoop.security.authentication", "Kerberos", "Kerberos"},
 		{"s3://key:SECRET/SECRET@bucket/path", "", "", "AWS_SECRET_ACCESS_KEY"},
 		{"s3:///path", "", "", "s3://BUCKET/PATH"},
 		{"s3://bucket/", "fs.s3a.endpoint", "http://key:SECRET@127.0.0.1", "endpoint"},

@@ -39,6 +39,8 @@ type Cluster struct {
 	ZooKeeper string
 	// HDFS is hdfs://HOST:PORT.
 	HDFS string
+	// Security is nil for an open cluster.
+	Security *Security
 
 	daemons map[Role]*Daemon // nil if another process owns them
 	jvm     func(confDir, heap string) JVM
@@ -67,7 +69,9 @@ func attach(dir string) (*Cluster, error) {
 func Start() (*Cluster, error) { return StartWith(QuickJVM) }
 
 // StartWith is Start with the daemons in other JVMs, which are told the heap that they need at least.
-func StartWith(jvm func(confDir, heap string) JVM) (*Cluster, error) {
+func StartWith(jvm func(confDir, heap string) JVM) (*Cluster, error) { return startNew(jvm, nil) }
+
+func startNew(jvm func(confDir, heap string) JVM, security *Security) (*Cluster, error) {
 	addresses, err := FreeAddresses(2)
 	if err != nil {
 		return nil, err
@@ -76,7 +80,7 @@ func StartWith(jvm func(confDir, heap string) JVM) (*Cluster, error) {
 	if err != nil {
 		return nil, err
 	}
-	c := &Cluster{Dir: dir, ZooKeeper: addresses[0], HDFS: "hdfs://" + addresses[1], daemons: map[Role]*Daemon{}, jvm: jvm}
+	c := &Cluster{Dir: dir, ZooKeeper: addresses[0], HDFS: "hdfs://" + addresses[1], Security: security, daemons: map[Role]*Daemon{}, jvm: jvm}
 	if err := c.start(); err != nil {
 		c.Stop(true)
 		return nil, err
@@ -85,6 +89,11 @@ func StartWith(jvm func(confDir, heap string) JVM) (*Cluster, error) {
 }
 
 func (c *Cluster) start() error {
+	if c.Security != nil {
+		if err := c.startKDC(); err != nil {
+			return err
+		}
+	}
 	if err := c.writeConf(); err != nil {
 		return err
 	}
@@ -104,6 +113,11 @@ func (c *Cluster) start() error {
 	}
 	if err := c.Launch(ZooKeeper, NameNode, DataNode); err != nil {
 		return err
+	}
+	if c.Security != nil {
+		if err := c.makeHomes(); err != nil {
+			return err
+		}
 	}
 	if err := c.Launch(Master, RegionServer1, RegionServer2); err != nil {
 		return err

@@ -123,7 +123,7 @@ func (c *Cluster) hbaseSite() Properties {
 }
 
 func (c *Cluster) writeConf() error {
-	return WriteConf(c.ConfDir(), map[string]Properties{
+	return WriteConf(c.ConfDir(), c.secure(map[string]Properties{
 		"core-site.xml":  {"fs.defaultFS": c.HDFS, "hadoop.tmp.dir": filepath.Join(c.Dir, "data")},
 		"hdfs-site.xml":  HDFSSite(),
 		"hbase-site.xml": c.hbaseSite(),
@@ -133,5 +133,5 @@ func (c *Cluster) writeConf() error {
 			"mapreduce.client.progressmonitor.pollinterval": "20",
 			"mapreduce.jobtracker.staging.root.dir":         filepath.Join(c.Dir, "staging"),
 		},
-	})
+	}))
 }

@@ -38,10 +38,14 @@ type JVM struct {
 // QuickJVM returns a JVM that reads the configuration in confDir, has a heap
 // such as "512m", and is tuned to start quickly rather than to run fast.
 func QuickJVM(confDir, heap string) JVM {
-	return JVM{
+	jvm := JVM{
 		ClassPath: []string{confDir},
 		Flags:     []string{"-Xmx" + heap, "-XX:+UseSerialGC", "-XX:TieredStopAtLevel=1", "-XX:-UsePerfData"},
 	}
+	if krb5, err := filepath.EvalSymlinks(filepath.Join(confDir, "krb5.conf")); err == nil { // of a secured cluster
+		jvm.Flags = append(jvm.Flags, "-Djava.security.krb5.conf="+krb5, "--add-opens=java.security.jgss/sun.security.krb5=ALL-UNNAMED")
+	}
+	return jvm
 }
 
 // Command returns the command that runs a main class.

@@ -41,6 +41,9 @@ func (c *Cluster) StartJudge() (*Judge, error) {
 	jvm := QuickJVM(c.ConfDir(), "3g")
 	jvm.ClassPath = append(jvm.ClassPath, dir)
 	cmd := jvm.Command("judge.Judge")
+	if c.Security != nil {
+		cmd.Env = append(os.Environ(), "KRB5CCNAME="+c.superuserCache())
+	}
 	in, err := cmd.StdinPipe()
 	if err != nil {
 		return nil, err

@@ -52,7 +52,13 @@ public final class Judge {
     Reads reads = new Reads(connection);
     Tools tools = new Tools(connection.getConfiguration());
     Jobs jobs = new Jobs(connection.getConfiguration());
+    Security security = new Security(connection);
     return Map.ofEntries(
+        Map.entry("create-namespace", security::createNamespace),
+        Map.entry("grant", security::grant),
+        Map.entry("modes", security::modes),
+        Map.entry("authorize", security::authorize),
+        Map.entry("put-guarded", security::putGuarded),
         Map.entry("create", tables::create),
         Map.entry("describe", tables::describe),
         Map.entry("settings", tables::settings),

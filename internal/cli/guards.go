@@ -1,0 +1,51 @@
+package cli
+
+import (
+	"context"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/hshift/hshift/internal/job"
+	"github.com/hshift/hshift/internal/kerberos"
+	"github.com/hshift/hshift/internal/live"
+)
+
+// addLabelsFlag is for the verbs that copy a table.
+func (o *sourceOptions) addLabelsFlag(cmd *cobra.Command) {
+	choiceFlag(cmd, &o.labels, "labels", "vouch that visibility labels have the same numbers in the target's cluster, or that the source has none", string(live.SameLabels), string(live.NoLabels))
+}
+
+// checkGuards is the part of a job's preflight that concerns who may do what.
+func (o *migrateOptions) checkGuards(ctx context.Context, s streams, to place, options job.Options, r *job.Report) error {
+	if r.State == job.Done {
+		return nil
+	}
+	for _, finding := range kerberos.EndingWithin(timeFor(r.Estimate, options.Workers)) {
+		s.note("%s", finding)
+	}
+	if r.State == job.Unfinished {
+		return nil
+	}
+	if o.source.table != nil {
+		o.source.table.NoteGrants(ctx, to.live)
+	}
+	targets := []*live.Target{to.live}
+	for _, out := range o.others {
+		targets = append(targets, out.place.live)
+	}
+	for _, target := range targets {
+		if target != nil && o.source.labels == "" {
+			if err := target.CheckLabels(ctx, options); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+// timeFor is a cautious guess at how long a job takes.
+func timeFor(e job.EstimateReport, workers int) time.Duration {
+	const perWorker, fixed = 4 << 20, time.Minute // stored bytes a second, from reading to checking
+	return fixed + time.Duration(e.TargetBytes/perWorker/int64(max(workers, 1)))*time.Second
+}

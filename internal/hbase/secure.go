@@ -1,0 +1,155 @@
+package hbase
+
+import (
+	"bufio"
+	"bytes"
+	"context"
+	"encoding/binary"
+	"errors"
+	"io"
+	"time"
+
+	"github.com/hshift/hshift/internal/fault"
+	"github.com/hshift/hshift/internal/hadoopconf"
+	"github.com/hshift/hshift/internal/kerberos"
+	"github.com/hshift/hshift/internal/sasl"
+)
+
+const (
+	masterPrincipal = "hbase.master.kerberos.principal"
+	serverPrincipal = "hbase.regionserver.kerberos.principal"
+	// maxHandshakeToken is far above the largest ticket.
+	maxHandshakeToken = 1 << 20
+)
+
+// security is how a client proves itself to a secured cluster.
+type security struct {
+	login  *kerberos.Login
+	policy sasl.Policy
+	conf   *hadoopconf.Conf
+}
+
+func isSecured(conf *hadoopconf.Conf) bool {
+	return conf.Is("hbase.security.authentication", "kerberos")
+}
+
+// logIn makes all later connections secure ones.
+func (c *Client) logIn(conf *hadoopconf.Conf) (err error) {
+	for _, property := range []string{masterPrincipal, serverPrincipal} {
+		if conf.Get(property) == "" {
+			return fault.Newf(fault.ErrUsage, "the cluster is secured with Kerberos, and hbase-site.xml does not set %s; use the cluster's own configuration", property)
+		}
+	}
+	s := &security{conf: conf}
+	if s.policy, err = sasl.ReadPolicy(conf, "hbase.rpc.protection"); err != nil {
+		return err
+	}
+	if s.login, err = kerberos.Open(conf); err != nil {
+		return err
+	}
+	c.security.Store(s)
+	return nil
+}
+
+// Secured reports whether the client has logged in with Kerberos.
+func (c *Client) Secured() bool { return c.security.Load() != nil }
+
+// authenticate shakes hands on a new connection.
+func (s *security) authenticate(ctx context.Context, c *conn, to endpoint, timeout time.Duration) error {
+	property := serverPrincipal
+	if to.service == masterService || to.service == registryService {
+		property = masterPrincipal
+	}
+	mechanism, err := s.login.NewContext(ctx, kerberos.Service{Principal: s.conf.Get(property), Address: to.server, Property: property}, s.policy)
+	if err != nil {
+		return err
+	}
+	if err := c.socket.SetDeadline(time.Now().Add(timeout)); err != nil {
+		return err
+	}
+	defer context.AfterFunc(ctx, c.close)()
+	preamble := []byte("HBas\x00\x51") // version 0, Kerberos
+	for challenge := []byte(nil); ; preamble = nil {
+		response, done, err := mechanism.Step(challenge)
+		if err != nil {
+			return err
+		}
+		if _, err := c.socket.Write(appendFrame(preamble, response)); err != nil {
+			return err
+		}
+		if done {
+			break
+		}
+		if challenge, err = readChallenge(c.in, mechanism.Rejected); err != nil {
+			return err
+		}
+	}
+	c.greeting = appendFrame(nil, connectionHeader(to.service, s.login.Principal()))
+	if raw := c.in; mechanism.Protection() > sasl.Authentication {
+		c.layer = mechanism
+		c.in = bufio.NewReader(&sasl.Reader{Mechanism: mechanism, Next: func() ([]byte, error) { return readToken(raw, maxReply) }})
+	}
+	return nil
+}
+
+// readChallenge reads a status, and then a token or an exception's class and message.
+func readChallenge(in io.Reader, rejected func(said string) error) ([]byte, error) {
+	var status uint32
+	if err := binary.Read(in, binary.BigEndian, &status); err != nil {
+		return nil, err
+	}
+	token, err := readToken(in, maxHandshakeToken)
+	if err != nil || status == 0 {
+		return token, err
+	}
+	message, _ := readToken(in, maxHandshakeToken) // the class will do without it
+	return nil, rejected(oneLine(string(bytes.TrimSpace(append(append(message, '\n'), token...)))))
+}
+
+func readToken(in io.Reader, limit int32) ([]byte, error) {
+	const useSimple = -88
+	var size int32
+	switch err := binary.Read(in, binary.BigEndian, &size); {
+	case err != nil:
+		return nil, err
+	case size == useSimple:
+		return nil, fault.Newf(sasl.ErrRefused, "it is not secured, though the configuration says so (hbase.security.authentication); give each cluster its own with --source-conf and --target-conf")
+	case size < 0 || size > limit:
+		return nil, fault.Newf(fault.ErrCorrupt, "its reply is not HBase's, or is over %d MiB", limit>>20)
+	}
+	// The buffer grows as bytes arrive, since the length alone proves nothing.
+	token := bytes.NewBuffer(make([]byte, 0, min(size, 4<<20)+bytes.MinRead))
+	_, err := io.CopyN(token, in, int64(size))
+	return token.Bytes(), err
+}
+
+// write sends bytes, under the connection's protection.
+func (c *conn) write(data []byte) error {
+	if c.layer != nil {
+		token, err := c.layer.Wrap(data)
+		if err != nil {
+			return err
+		}
+		data = appendFrame(nil, token)
+	}
+	_, err := c.socket.Write(data)
+	return err
+}
+
+// connect returns a new connection. Unless it is refused for good, its error is an errNotNow.
+func (c *Client) connect(ctx context.Context, to endpoint) (*conn, error) {
+	s := c.security.Load()
+	conn, err := dial(ctx, to, c.user)
+	if err == nil && s != nil {
+		if err = s.authenticate(ctx, conn, to, c.callTimeout); err != nil {
+			conn.close()
+		}
+	}
+	switch {
+	case errors.Is(err, sasl.ErrRefused):
+		return nil, fault.Newf(sasl.ErrRefused, "server %s: %w", to.server, err)
+	case err != nil:
+		return nil, fault.Newf(errNotNow, "server %s: %w", to.server, plain(err))
+	}
+	return conn, nil
+}

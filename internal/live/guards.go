@@ -1,0 +1,211 @@
+package live
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"slices"
+	"strings"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/hshift/hshift/cell"
+	"github.com/hshift/hshift/internal/fault"
+	"github.com/hshift/hshift/internal/hbase"
+	"github.com/hshift/hshift/internal/job"
+	"github.com/hshift/hshift/internal/snapshot"
+	"github.com/hshift/hshift/internal/source"
+	"github.com/hshift/hshift/internal/storage"
+)
+
+// Labels is what the user vouches for about the source's visibility labels, if anything.
+type Labels string
+
+// What a user can vouch for.
+const (
+	// SameLabels says that the target's cluster gives each label the number that the source's does.
+	SameLabels Labels = "same"
+	// NoLabels says that no cell of the source has a label.
+	NoLabels Labels = "none"
+)
+
+// CheckScannable refuses to copy a table by a scan that would silently leave cells out.
+func (t *Table) CheckScannable(ctx context.Context, labels Labels) error {
+	if !t.cluster.AtLeast(1, 2) {
+		return nil
+	}
+	guards, err := t.cluster.Guards(ctx)
+	switch {
+	case err != nil:
+		return err
+	case guards.Labels && labels != NoLabels:
+		return fault.Newf(fault.ErrUnsupported, "the cluster of table %s enforces visibility labels, so a scan would lose the labels and leave out the cells that user %s may not see; "+
+			"leave out --via scan, or pass --labels none if no cell of the table has a label", t.URL.Table, t.cluster.User())
+	case guards.Grants && t.cluster.AtLeast(2, 2):
+		return t.cluster.CheckReadsAll(ctx, t.URL.Table)
+	}
+	return nil
+}
+
+// refuseGuarded fails for a cell that would be open to more users without its tags.
+func (t *Table) refuseGuarded(c *cell.Cell) error {
+	if acl, label := source.Guards(c.Tags); acl || label {
+		return fault.Newf(fault.ErrUnsupported, "row %s of table %s has a cell ACL or a visibility label, which --via scan would lose; leave out --via scan, so that they travel with their cells",
+			cell.Escape(c.Row), t.URL.Table)
+	}
+	return nil
+}
+
+// CheckLabels refuses labelled cells from another cluster. A cell holds only
+// its labels' numbers, which each cluster hands out for itself.
+func (t *Target) CheckLabels(ctx context.Context, o job.Options) error {
+	table := o.Source.Table()
+	root, err := t.root(ctx)
+	if err != nil || table == nil || root.Contains(table.Path) {
+		return err
+	}
+	survey, err := table.Survey(ctx)
+	if err != nil || !slices.ContainsFunc(survey.Families, func(f source.FamilySurvey) bool { return f.HasTags }) || neverHadLabels(ctx, table) {
+		return err
+	}
+	t.note("looking for visibility labels among the source's tags; --labels none skips this")
+	ranges, err := table.Ranges(ctx, max(survey.Total.StoredBytes/int64(4*o.Workers), 1<<20))
+	if err != nil {
+		return err
+	}
+	group, ctx := errgroup.WithContext(ctx)
+	group.SetLimit(o.Workers)
+	for _, r := range ranges {
+		group.Go(func() error {
+			cells := table.Scan(ctx, source.ScanOptions{Start: r.Start, Stop: r.Stop, Raw: o.Raw})
+			defer cells.Close()
+			for cells.Next() {
+				if _, label := source.Guards(cells.Cell().Tags); label {
+					return fault.Newf(fault.ErrUnsupported, "row %s has a visibility label, and the source lies outside the target's cluster, where the label's number may mean another label or none; "+
+						"pass --labels same if both clusters have the same hbase:labels", cell.Escape(cells.Cell().Row))
+				}
+			}
+			return cells.Err()
+		})
+	}
+	return group.Wait()
+}
+
+// neverHadLabels reports whether a snapshot lies in the root of a cluster that has no hbase:labels.
+func neverHadLabels(ctx context.Context, table *source.Table) bool {
+	system, _ := table.Path.Parent().Parent().Join(snapshot.DataDir, "hbase").List(ctx) // if that fails, the cells are looked at
+	has := func(name string) bool {
+		return slices.ContainsFunc(system, func(e storage.Entry) bool { return e.Name == name })
+	}
+	return table.Kind == source.Snapshot && has("meta") && !has("labels")
+}
+
+// NoteGrants tells of the table's grants that another will not have. Into is nil for a directory.
+func (t *Table) NoteGrants(ctx context.Context, into *Target) {
+	if !t.cluster.AtLeast(2, 2) {
+		return
+	}
+	if guards, err := t.cluster.Guards(ctx); err != nil || !guards.Grants {
+		return
+	}
+	grants, err := t.cluster.Grants(ctx, t.URL.Table)
+	if err != nil {
+		t.note(fmt.Sprintf("the new table gets none of the source's grants, and hshift %v", err))
+		return
+	}
+	name, has := t.URL.Table, []hbase.Grant(nil)
+	if into != nil {
+		name = into.URL.Table
+		if exists, _ := into.Exists(ctx); exists {
+			has, _ = into.cluster.Grants(ctx, name) // those that cannot be seen are listed
+		} else {
+			has = []hbase.Grant{{User: into.cluster.User(), Actions: "RWXCA"}} // as HBase gives a table's maker
+		}
+	}
+	var statements []string
+	for _, g := range grants {
+		if !slices.ContainsFunc(has, func(other hbase.Grant) bool { return other.Covers(g) }) {
+			statements = append(statements, "\n  "+g.Statement(name))
+		}
+	}
+	if len(statements) > 0 {
+		t.note(fmt.Sprintf("the new table will not have these grants of %s; to give them in the HBase shell:%s", t.URL.Table, strings.Join(statements, "")))
+	}
+}
+
+// withoutRehearsal lets a user go on who may not create tables, if the table is there and needs none.
+func (t *Target) withoutRehearsal(ctx context.Context, denied error) error {
+	if exists, err := t.Exists(ctx); err != nil || !exists {
+		return cmp.Or(err, denied)
+	}
+	t.note(fmt.Sprintf("user %s may not create tables in namespace %s, so the load is not tried beforehand", t.cluster.User(), t.URL.Table.Namespace))
+	return nil
+}
+
+// keepPrivate closes the work directory of a secured cluster to other users, unless the flags open it.
+func (t *Target) keepPrivate(ctx context.Context) error {
+	if !t.cluster.Secured() || t.access != (storage.Access{}) {
+		return nil
+	}
+	marker := t.work.Join("private") // a directory is made only with a file
+	if err := marker.WriteFile(ctx, nil); err != nil && !errors.Is(err, fs.ErrExist) {
+		return fmt.Errorf("cannot stage files: %w; choose another directory with --staging", err)
+	}
+	if err := t.work.FS.SetAccess(ctx, t.work.Name, storage.Access{Mode: 0o700}); err != nil && !errors.Is(err, errors.ErrUnsupported) {
+		return err
+	}
+	return marker.Remove(ctx)
+}
+
+// Servers make each file that they load writable by all, and leave it ours.
+
+// loadedFiles returns the table's bulk-loaded files on a secured cluster, as far as the user may see them.
+func (t *Target) loadedFiles(ctx context.Context) map[string]storage.Path {
+	files := map[string]storage.Path{}
+	var walk func(dir storage.Path, depth int)
+	walk = func(dir storage.Path, depth int) {
+		entries, _ := dir.List(ctx) // what is closed to us stays as HBase made it
+		for _, e := range entries {
+			if path := dir.Join(e.Name); e.IsDir && depth > 0 && e.Name[0] != '.' {
+				walk(path, depth-1)
+			} else if depth == 0 && strings.HasSuffix(e.Name, "_") && strings.Contains(e.Name, "_SeqId_") {
+				files[path.Name] = path
+			}
+		}
+	}
+	if root, err := t.root(ctx); err == nil && t.cluster.Secured() {
+		walk(root.Join(snapshot.DataDir, t.URL.Table.Namespace, t.URL.Table.Qualifier), 2)
+	}
+	return files
+}
+
+// protectLoaded gives the files that have come since an earlier look the mode of HBase's own.
+func (t *Target) protectLoaded(ctx context.Context, earlier map[string]storage.Path) {
+	for name, path := range t.loadedFiles(ctx) {
+		if _, old := earlier[name]; !old {
+			_ = path.FS.SetAccess(ctx, name, storage.Access{Mode: 0o644}) // it may be another's, or compacted away
+		}
+	}
+}
+
+// readLoaded opens the table to check a load: through a snapshot, or through a scan if the user may not have that.
+func (t *Target) readLoaded(ctx context.Context) (*source.Table, func() error, error) {
+	table, release, err := t.readAs(ctx, t.proofName())
+	if !errors.Is(err, fs.ErrPermission) && !errors.Is(err, hbase.ErrDenied) {
+		return table, release, err
+	}
+	const name = "scan"
+	t.note(fmt.Sprintf("user %s may not read a snapshot's files, so the table is checked by a scan", t.cluster.User()))
+	if err = t.keepPrivate(ctx); err == nil {
+		err = t.dump(ctx, t.work.Join(name), false, true, func(c *cell.Cell) error {
+			c.Tags = source.WithoutMOB(c.Tags)
+			return nil
+		})
+	}
+	if err == nil {
+		table, err = source.Open(ctx, t.work.Join(name), source.Options{})
+	}
+	return table, func() error { return errors.Join(release(), t.tidy(ctx, name)) }, err
+}
