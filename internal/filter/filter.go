@@ -7,6 +7,7 @@
 package filter
 
 import (
+	"bytes"
 	"slices"
 
 	"github.com/hshift/hshift/internal/expr"
@@ -55,6 +56,15 @@ type node struct {
 // has reports whether n or a node below it is of one of the kinds.
 func (n *node) has(kinds ...kind) bool {
 	return slices.Contains(kinds, n.kind) || slices.ContainsFunc(n.operands, func(o *node) bool { return o.has(kinds...) })
+}
+
+// isEssential reports whether HBase reads a family before it decides over a row.
+func (n *node) isEssential(name []byte) bool {
+	if n.kind == singleColumnValue {
+		dropIfMissing := n.flags[0]
+		return !dropIfMissing || bytes.Equal(name, n.texts[0])
+	}
+	return n.operands == nil || slices.ContainsFunc(n.operands, func(o *node) bool { return o.isEssential(name) })
 }
 
 // String returns the text that was parsed.

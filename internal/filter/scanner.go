@@ -128,7 +128,7 @@ func (s *Scanner) judgeRow() bool {
 	}
 	switch {
 	case s.err != nil:
-	case s.sieve.root.rejectsRow():
+	case s.sieve.rejectsRow():
 		s.held.reset()
 		s.dropped += passed
 	case s.held.isFull():
@@ -168,7 +168,8 @@ type sieve struct {
 
 	at                place
 	family, qualifier []byte
-	included          int // of the column
+	included          int  // of the column
+	essential         bool // an essential family of the row has been seen
 	cell              cell.Cell
 }
 
@@ -177,10 +178,12 @@ func (s *sieve) sift(rows Rows) *cell.Cell {
 	c, newRow := rows.Cell(), rows.NewRow()
 	if newRow {
 		s.root.beginRow(c.Row)
+		s.essential = false
 	}
 	newFamily := newRow || !bytes.Equal(c.Family, s.family)
 	if newFamily {
 		s.family = append(s.family[:0], c.Family...)
+		s.essential = s.essential || s.root.isEssential(c.Family)
 		s.at.family++
 	}
 	if newFamily || !bytes.Equal(c.Qualifier, s.qualifier) {
@@ -199,6 +202,9 @@ func (s *sieve) sift(rows Rows) *cell.Cell {
 	s.root.transform(&s.cell)
 	return &s.cell
 }
+
+// rejectsRow is asked at a row's end. HBase never comes upon a row that has no cell in an essential family.
+func (s *sieve) rejectsRow() bool { return !s.essential || s.root.rejectsRow() }
 
 const (
 	maxHeld      = 4 << 20

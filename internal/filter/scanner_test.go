@@ -71,7 +71,7 @@ func checkScan(t interface{ Fatalf(string, ...any) }, f *Filter, cells []cell.Ce
 				want = append(want, describe(c, len(want) == before))
 			}
 		}
-		if s.root.rejectsRow() {
+		if s.rejectsRow() {
 			want = want[:before]
 		}
 	}

@@ -9,6 +9,10 @@ import (
 	"testing"
 
 	"github.com/hshift/hshift/cell"
+	"github.com/hshift/hshift/internal/expr"
+	"github.com/hshift/hshift/internal/filter"
+	"github.com/hshift/hshift/internal/source"
+	"github.com/hshift/hshift/internal/storage"
 	"github.com/hshift/hshift/test/cluster"
 )
 
@@ -75,7 +79,7 @@ func TestFilters(t *testing.T) {
 	eachSeed(t, 5, func(t *testing.T, r *rand.Rand) {
 		sh, table := shell(t), filterTable(t, r)
 		files := inRoot(snapshot(t, table))
-		const filters = 120
+		const filters = 60
 		telling := 0
 		for i := range filters {
 			q, flags := randomQuery(r)
@@ -105,6 +109,11 @@ func TestFilters(t *testing.T) {
 				row := cluster.Pick(r, filterRows...)
 				args := append([]string{"get", source, cell.Escape([]byte(row)), "--format", "tsv"}, flags...)
 				sameCells(t, fmt.Sprintf("%q", args), hshift(t, args...), sh.Get(table, q, row))
+			case i%6 == 3 && !q.Raw && (q.Columns == nil || !strings.Contains(q.Filter, "SingleColumn")):
+				dir, _ := migrate(t, files, flags...)
+				if got := scan(t, dir); got != sh.Get(table, q, filterRows...) {
+					sameCells(t, fmt.Sprintf("migrate %q", flags), got, want)
+				}
 			}
 			if q.Filter = ""; want != "" && want != sh.Scan(table, q) {
 				telling++
@@ -112,6 +121,38 @@ func TestFilters(t *testing.T) {
 		}
 		if t.Logf("%d of %d filters passed some cells but not all", telling, filters); telling < filters/3 {
 			t.Error("that is too few to tell much")
+		}
+	})
+}
+
+// TestManyFilters starts no process, and so reaches the rare ways in which filters meet.
+func TestManyFilters(t *testing.T) {
+	eachSeed(t, 5, func(t *testing.T, r *rand.Rand) {
+		sh, table := shell(t), filterTable(t, r)
+		path, err := storage.Local(exported(t, table))
+		succeed(t, err)
+		files, err := source.Open(t.Context(), path, source.Options{})
+		succeed(t, err)
+		for range 1000 {
+			q, flags := randomQuery(r)
+			parsed, err := filter.Parse(flags[1])
+			succeed(t, err)
+			cells := parsed.Scan(expr.Range{}, q.Versions, func(rows expr.Range, _ bool) filter.Rows {
+				return files.Scan(t.Context(), source.ScanOptions{Start: rows.Start, Stop: rows.Stop, Since: q.From, Until: q.To, Columns: q.Columns})
+			})
+			var got strings.Builder
+			for cells.Next() {
+				c := cells.Cell()
+				fmt.Fprintf(&got, "%s\t%s:%s\t%d\t%s\t%s\n", cell.Escape(c.Row), c.Family, cell.Escape(c.Qualifier), c.Timestamp, c.Type, cell.Escape(c.Value))
+			}
+			cells.Close()
+			succeed(t, cells.Err())
+			if want := sh.Scan(table, q); got.String() != want {
+				if got.String() != sh.Get(table, q, filterRows...) {
+					sameCells(t, fmt.Sprintf("%q", flags), got.String(), want)
+				}
+				t.Logf("HBase's Gets differ from its scan: %q", flags)
+			}
 		}
 	})
 }
