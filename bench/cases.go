@@ -39,6 +39,7 @@ type group struct {
 var groups = []group{
 	{"main", mainCases},
 	{"shapes", shapeCases()},
+	{"text", textCases},
 	{"live", liveCases},
 	{"scale", scaleCases},
 }

@@ -50,21 +50,29 @@ var liveCases = []benchCase{
 // liveTable starts the cluster if need be, and returns the directory of what it serves as liveSource.
 func (b *bench) liveTable() (string, error) {
 	dir, err := b.standardTable()
-	if err != nil || b.cluster != nil {
+	if err != nil || b.loaded {
 		return dir, err
+	}
+	if err := b.startCluster(); err != nil {
+		return "", err
+	}
+	b.loaded = true
+	return dir, run(b.onCluster("migrate", dir, url(liveSource), "--no-verify"))
+}
+
+func (b *bench) startCluster() (err error) {
+	if b.cluster != nil {
+		return nil
 	}
 	log.Println("starting HBase")
 	if err := cluster.Installed(); err != nil {
-		return "", err
+		return err
 	}
 	// With the optimising compiler, and room for CopyTable's puts.
 	b.cluster, err = cluster.StartWith(func(confDir, heap string) cluster.JVM {
 		return cluster.JVM{ClassPath: []string{confDir}, Flags: []string{"-Xmx" + strings.Replace(heap, "2g", "4g", 1), "-XX:+UseParallelGC"}}
 	})
-	if err != nil {
-		return "", err
-	}
-	return dir, run(b.onCluster("migrate", dir, url(liveSource), "--no-verify"))
+	return err
 }
 
 func (b *bench) stopCluster() {

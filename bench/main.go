@@ -80,6 +80,7 @@ type bench struct {
 	dir        string
 	hshift     string
 	cluster    *cluster.Cluster // once a case has needed it
+	loaded     bool             // it serves the standard table
 }
 
 func (b *bench) run(cases []benchCase) (err error) {
