@@ -38,7 +38,7 @@ func TestHeldIsAStableSort(t *testing.T) {
 					t.Fatalf("got %v and %v, want %s", a.Cell(), b.Cell(), text(want))
 				}
 			}
-			if a.Next() || a.Next() || a.Err() != nil {
+			if more := a.Next(); more || a.Next() || a.Err() != nil {
 				t.Fatalf("after the last cell: %v, %v", a.Cell(), a.Err())
 			}
 		}

@@ -95,7 +95,7 @@ func (s *sieve) Next() bool {
 		if newRow {
 			s.pending, s.dropped = true, 0
 		}
-		switch keep, err := s.keeps(s.Cursor.Cell(), newRow); {
+		switch keep, err := s.keeps(s.Cell(), newRow); {
 		case err == errRejected: //nolint:errorlint // never wrapped
 		case err != nil:
 			s.err = err
