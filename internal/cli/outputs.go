@@ -19,6 +19,7 @@ import (
 	"github.com/hshift/hshift/internal/jobfile"
 	"github.com/hshift/hshift/internal/live"
 	"github.com/hshift/hshift/internal/snapshot"
+	"github.com/hshift/hshift/internal/solr"
 	"github.com/hshift/hshift/internal/storage"
 	"github.com/hshift/hshift/internal/target"
 )
@@ -138,6 +139,9 @@ func (all others) prepare(ctx context.Context, s streams, client *storage.Client
 
 func (out *output) prepare(ctx context.Context, s streams, client *storage.Client, first job.Options, dataTable string, taken []place) (err error) {
 	o := out.options
+	if out.of != nil && solr.IsURL(out.target) {
+		return fault.Newf(fault.ErrUsage, "an index in Solr is built of the finished table, by `hshift index build %s %s`", out.of.target, out.target)
+	}
 	if !hbase.IsURL(out.target) {
 		o.target.staging = live.Staging{}
 	}
