@@ -91,6 +91,8 @@ public final class Judge {
         Map.entry("completebulkload", tools::completeBulkLoad),
         Map.entry("copy-table", jobs::copyTable),
         Map.entry("row-counter", jobs::rowCounter),
+        Map.entry("import-tsv", r -> Texts.importTsv(connection.getConfiguration(), r)),
+        Map.entry("to-bytes", Texts::toBytes),
         Map.entry("copy", tools::copy),
         Map.entry("zstd-codec", tools::useZstdCodec),
         Map.entry("map-keys", Keys::map));
