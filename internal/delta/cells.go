@@ -1,0 +1,105 @@
+package delta
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+
+	"github.com/hshift/hshift/cell"
+	"github.com/hshift/hshift/internal/fault"
+	"github.com/hshift/hshift/internal/job"
+	"github.com/hshift/hshift/internal/record"
+	"github.com/hshift/hshift/internal/sorter"
+	"github.com/hshift/hshift/internal/transform"
+)
+
+// Cells calls visit with the puts and markers of a range of the target's rows, in order.
+func (d *Delta) Cells(ctx context.Context, start, stop []byte, visit func(transform.Rows) error) error {
+	return d.unpack(ctx, d.spool.runs, cellsPart, start, stop, visit)
+}
+
+func (d *Delta) unpack(ctx context.Context, runs []sorter.Run, part byte, start, stop []byte, visit func(transform.Rows) error) error {
+	return read(ctx, runs, part, start, stop, func(m *sorter.Merger) error {
+		cells := &distinct{Unpacker: record.NewUnpacker(m, d.families, record.Merge)}
+		return cmp.Or(visit(cells), cells.Err())
+	})
+}
+
+// distinct yields the first cell of each version. Where one row leaves a key and
+// another takes it, the newcomer's put thus replaces a marker that would hide it.
+type distinct struct {
+	*record.Unpacker
+	cell      cell.Cell
+	qualifier []byte
+}
+
+func (d *distinct) Next() bool {
+	for d.Unpacker.Next() {
+		c := d.Unpacker.Cell()
+		if d.NewRow() || c.Timestamp != d.cell.Timestamp || !bytes.Equal(c.Qualifier, d.qualifier) || !bytes.Equal(c.Family, d.cell.Family) {
+			d.cell, d.qualifier = *c, append(d.qualifier[:0], c.Qualifier...)
+			d.cell.Row = c.Row[1:]
+			return true
+		}
+	}
+	return false
+}
+
+func (d *distinct) Cell() *cell.Cell { return &d.cell }
+
+// CompareVersions orders cells as HBase does, but takes a put and its marker for equal.
+func CompareVersions(a, b *cell.Cell) int {
+	same := *b
+	same.Type = a.Type
+	return cell.Compare(a, &same)
+}
+
+// CheckCollisions stops at a key in the range that two rows would have. Taken
+// says whether the target, before the delta, has a row under a key.
+func (d *Delta) CheckCollisions(ctx context.Context, start, stop []byte, taken func(row []byte) (bool, error)) error {
+	return read(ctx, d.spool.runs, movesPart, start, stop, func(m *sorter.Merger) error {
+		var key, newcomer []byte
+		var vacated bool
+		for m.Next() {
+			r := m.Record()
+			if !bytes.Equal(r.Key, key) {
+				key, newcomer, vacated = append(key[:0], r.Key...), nil, false
+			}
+			switch row, origin := key[1:], r.Tie[1:]; {
+			case r.Tie[0] == leaves:
+				vacated = true
+			case newcomer != nil:
+				return collision(newcomer, origin, row)
+			case vacated:
+				newcomer = bytes.Clone(origin)
+			default:
+				newcomer = bytes.Clone(origin)
+				if is, err := taken(row); err != nil {
+					return err
+				} else if is {
+					return d.collisionWithHolder(ctx, origin, row)
+				}
+			}
+		}
+		return nil
+	})
+}
+
+func collision(a, b, key []byte) error {
+	return fault.Newf(fault.ErrKey, "collision: rows %s and %s both get the new key %s; change or delete one of them in the source",
+		cell.Escape(a), cell.Escape(b), cell.Escape(key))
+}
+
+// collisionWithHolder reads the source up to the row that has the key, since nothing else remembers it.
+func (d *Delta) collisionWithHolder(ctx context.Context, newcomer, key []byte) error {
+	d.options.Observer.Note("row " + cell.Escape(newcomer) + " gets a key that is taken; looking for the row that has it")
+	rows := d.old.Scan(ctx, job.TableInput(d.options.Old.Table), nil, nil)
+	defer rows.Close()
+	for rows.Next() {
+		if rows.NewRow() && bytes.Equal(rows.Cell().Row, key) {
+			return collision(rows.Origin(), newcomer, key)
+		}
+	}
+	return cmp.Or(rows.Err(), fault.Newf(fault.ErrKey, "collision: row %s gets the new key %s, under which something else has written to the target",
+		cell.Escape(newcomer), cell.Escape(key)))
+}
