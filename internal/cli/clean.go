@@ -52,6 +52,11 @@ func (o *cleanOptions) run(ctx context.Context, s streams, args []string) error 
 	if err != nil {
 		return err
 	}
+	synced, _ := place.syncStatus(ctx) // a damaged state must not keep the target from being cleaned
+	from := ""
+	if synced != nil {
+		from = synced.source
+	}
 	result := cleanResult{Target: place.name}
 	if place.live != nil {
 		result.Removed, err = place.live.Clean(ctx)
@@ -62,7 +67,12 @@ func (o *cleanOptions) run(ctx context.Context, s streams, args []string) error 
 		return err
 	}
 	// A source that cannot be reached any more must not keep the target from being cleaned.
-	if report != nil && report.Live != "" {
+	if from != "" {
+		if result.Snapshot, err = o.releaseRounds(ctx, s, client, place.dir, from); err != nil {
+			err = fmt.Errorf("the snapshot %s is left: %w", synced.Snapshot, err)
+		}
+	} else if report != nil && report.Live != "" {
+		from = report.Live
 		if result.Snapshot, err = o.releaseSource(ctx, s, client, place.dir, report); err != nil {
 			err = fmt.Errorf("the job's copy of its source, %s, is left: %w", report.Source, err)
 		}
@@ -72,7 +82,7 @@ func (o *cleanOptions) run(ctx context.Context, s streams, args []string) error 
 			fmt.Fprintf(w, "Removed the job for %s.\n", place.name)
 		}
 		if result.Snapshot != "" {
-			fmt.Fprintf(w, "Deleted snapshot %s of %s.\n", result.Snapshot, report.Live)
+			fmt.Fprintf(w, "Deleted snapshot %s of %s.\n", result.Snapshot, from)
 		} else if !result.Removed {
 			fmt.Fprintf(w, "%s holds no unfinished job; nothing was removed.\n", place.name)
 		}

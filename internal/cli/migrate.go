@@ -123,6 +123,7 @@ func newMigrateOptions() *migrateOptions {
 type migrateResult struct {
 	*job.Report
 	Load    *live.Outcome   `json:"load,omitempty"`
+	Sync    *syncStatus     `json:"sync,omitempty"`
 	Seconds float64         `json:"seconds,omitzero"`
 	Outputs []migrateResult `json:"outputs,omitempty"` // the further ones
 	source  *source.Table
@@ -194,7 +195,7 @@ func (o *migrateOptions) migrate(ctx context.Context, s streams, from, to string
 	display.stop()
 	if result, err = m.report(); err == nil {
 		o.noteRegions(s, result.Report)
-		err = o.others.finish(ctx, display.s, result.AsOf)
+		err = errors.Join(o.others.recordCompanions(ctx, place), o.others.finish(ctx, display.s, result.AsOf))
 	}
 	result.Outputs = o.others.results()
 	result.Seconds, result.source = time.Since(started).Seconds(), options.Source.Table()

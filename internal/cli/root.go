@@ -25,6 +25,7 @@ func commands() []commandGroup {
 		}},
 		{"Reshape a table:", []*cobra.Command{
 			newMigrateCommand(),
+			newSyncCommand(),
 			newLoadCommand(),
 			newVerifyCommand(),
 			newIndexCommand(),

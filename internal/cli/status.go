@@ -38,6 +38,12 @@ func (o *statusOptions) run(ctx context.Context, s streams, args []string) error
 	if err != nil {
 		return err
 	}
+	if result.Sync, err = place.syncStatus(ctx); err != nil {
+		return err
+	}
+	if result.Sync != nil {
+		return s.print(result, result.Sync.print)
+	}
 	if result.Report == nil {
 		return fmt.Errorf("%s holds no job; name the TARGET of a migrate command", place.name)
 	}

@@ -93,7 +93,7 @@ func (t *Target) ForgetIfDropped(ctx context.Context, dryRun bool) error {
 	if err := t.abandon(ctx, t.work.Join(loadPrefix)); err != nil {
 		return err
 	}
-	return t.tidy(ctx, jobName, doneName, loadPrefix)
+	return t.tidy(ctx, syncName, jobName, doneName, loadPrefix)
 }
 
 // Prepare plans a migration into the table, or finds the unfinished one, and

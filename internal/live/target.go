@@ -199,6 +199,9 @@ func (t *Target) Clean(ctx context.Context) (bool, error) {
 	if _, err := job.Clean(ctx, t.JobDir(), t.storage); err != nil {
 		return false, err
 	}
+	if _, err := t.ReleaseAll(ctx, t.JobDir()); err != nil { // those of cut-overs
+		return false, err
+	}
 	if _, err := t.deleteSnapshot(ctx, t.proofName()); err != nil {
 		return false, err
 	}

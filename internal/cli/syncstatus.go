@@ -1,0 +1,68 @@
+package cli
+
+import (
+	"context"
+	"fmt"
+	"io"
+	"path"
+
+	"github.com/hshift/hshift/internal/live"
+	"github.com/hshift/hshift/internal/storage"
+)
+
+// syncStatus is what status says of a table that sync has worked on.
+type syncStatus struct {
+	Rounds   int      `json:"rounds"`
+	Key      string   `json:"key"`
+	Snapshot string   `json:"snapshot"`
+	Taken    int64    `json:"taken"`
+	Indexes  []string `json:"indexes"`
+	// Unfinished says that a round is running, or was interrupted.
+	Unfinished bool `json:"unfinished"`
+	CutOver    bool `json:"cut_over"`
+
+	source string // the live one, if any
+}
+
+// syncStatus returns nil if there has been no sync.
+func (p place) syncStatus(ctx context.Context) (*syncStatus, error) {
+	var state *live.SyncState
+	var err error
+	if p.live != nil {
+		state, err = p.live.SyncState(ctx)
+	}
+	if state == nil {
+		return nil, err
+	}
+	return &syncStatus{
+		state.Rounds, state.Settings.Key, state.Base.Snapshot, state.Base.Taken, append([]string{}, state.Indexes...),
+		state.Pending != nil, state.CutOver != nil, state.Settings.Live,
+	}, nil
+}
+
+func (s *syncStatus) print(w io.Writer) {
+	fmt.Fprintf(w, "After %s of sync, the table reflects snapshot %s of %s, under the key %s.\n",
+		plural(s.Rounds, "round"), path.Base(s.Snapshot), formatInstant(s.Taken), s.Key)
+	for _, location := range s.Indexes {
+		fmt.Fprintf(w, "Index %s follows.\n", location)
+	}
+	if s.Unfinished {
+		fmt.Fprintln(w, "The next round is unfinished. If it is not running, `hshift sync` finishes it.")
+	}
+	if s.CutOver {
+		fmt.Fprintln(w, "It has been cut over to.")
+	}
+}
+
+// releaseRounds deletes the source's snapshots that sync has taken, and returns the name of the last.
+func (o *cleanOptions) releaseRounds(ctx context.Context, s streams, client *storage.Client, dir storage.Path, location string) (string, error) {
+	table, err := connect(ctx, s, client, location, o.sourceConf)
+	if err != nil {
+		return "", err
+	}
+	names, err := table.ReleaseAll(ctx, dir)
+	if len(names) == 0 {
+		return "", err
+	}
+	return names[len(names)-1], err
+}

@@ -1,0 +1,150 @@
+package live
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/hshift/hshift/cell"
+	"github.com/hshift/hshift/internal/delta"
+	"github.com/hshift/hshift/internal/hbase"
+	"github.com/hshift/hshift/internal/index"
+	"github.com/hshift/hshift/internal/job"
+	"github.com/hshift/hshift/internal/solr"
+	"github.com/hshift/hshift/internal/source"
+	"github.com/hshift/hshift/internal/verify"
+)
+
+// A tableIndex is written with the servers' clocks. The data's timestamps would
+// not do: an entry that comes back would lie under the marker that removed it.
+type tableIndex struct {
+	*Table
+	definition *index.Definition
+}
+
+// Index returns the index that the table holds.
+func (t *Table) Index(ctx context.Context) (Index, error) {
+	schema, err := t.cluster.Schema(ctx, t.URL.Table)
+	if err != nil {
+		return nil, err
+	}
+	definition, err := index.Stored(schema)
+	if err == nil && definition == nil {
+		err = fmt.Errorf("table %s is no index that hshift has built", t.URL.Table)
+	}
+	return tableIndex{t, definition}, err
+}
+
+func (x tableIndex) Describe() delta.Index { return delta.Index{Definition: x.definition} }
+
+func (x tableIndex) Apply(ctx context.Context, changes index.Changes, _ int64) error {
+	var rows [][]*index.Change
+	for change, err := range changes {
+		if err != nil {
+			return err
+		}
+		if n := len(rows) - 1; n >= 0 && bytes.Equal(rows[n][0].Row, change.Row) {
+			rows[n] = append(rows[n], change)
+			continue
+		}
+		if len(rows) == indexBatch {
+			if err := x.applyRows(ctx, rows); err != nil {
+				return err
+			}
+			rows = nil
+		}
+		rows = append(rows, []*index.Change{change})
+	}
+	return x.applyRows(ctx, rows)
+}
+
+func (x tableIndex) applyRows(ctx context.Context, rows [][]*index.Change) error {
+	group, ctx := errgroup.WithContext(ctx)
+	for share := range slices.Chunk(rows, indexBatch/parallelScans) {
+		group.Go(func() error {
+			var batch []*cell.Cell
+			size := 0
+			for i, changes := range share {
+				cells, err := x.cellsOf(ctx, changes)
+				if err != nil {
+					return err
+				}
+				for _, c := range cells {
+					batch, size = append(batch, c), size+len(c.Row)+len(c.Value)
+				}
+				if size > batchBytes || i == len(share)-1 {
+					if err := x.write(ctx, batch); err != nil {
+						return err
+					}
+					batch, size = nil, 0
+				}
+			}
+			return nil
+		})
+	}
+	return group.Wait()
+}
+
+func (x tableIndex) cellsOf(ctx context.Context, changes []*index.Change) ([]*cell.Cell, error) {
+	if x.definition.Style == index.Rows {
+		return x.definition.RowCells(changes[0], hbase.Latest), nil
+	}
+	stored := x.cluster.Get(ctx, x.URL.Table, changes[0].Row, hbase.ScanOptions{Versions: 1, Columns: []string{index.Family + ":" + index.Qualifier}})
+	defer stored.Close()
+	var list []byte
+	if stored.Next() {
+		list = stored.Cell().Value
+	}
+	c, err := index.ListCell(list, changes, hbase.Latest)
+	return []*cell.Cell{c}, errors.Join(err, stored.Err())
+}
+
+// write repeats what may have arrived, since only the newest version of an entry counts.
+func (x tableIndex) write(ctx context.Context, cells []*cell.Cell) (err error) {
+	for range 3 {
+		if err = x.cluster.Mutate(ctx, x.URL.Table, cells); !errors.Is(err, hbase.ErrUncertain) {
+			break
+		}
+	}
+	return err
+}
+
+func (x tableIndex) Check(ctx context.Context, data *source.Table, asOf int64, o job.Options) (check *index.Check, err error) {
+	entries, release, err := x.Read(ctx)
+	if err == nil {
+		check, err = x.definition.Check(ctx, data, entries, asOf, verify.Options{Workers: o.Workers, Progress: o.Observer.Advance},
+			func(cells int64) { o.Observer.Phase("index", 0, cells) })
+	}
+	return check, errors.Join(err, release())
+}
+
+type solrIndex struct {
+	*solr.Collection
+	manifest solr.Manifest
+}
+
+// SolrIndex returns the index that a collection holds.
+func SolrIndex(ctx context.Context, c *solr.Collection) (Index, error) {
+	manifest, err := c.Manifest(ctx)
+	if err != nil {
+		return nil, err
+	}
+	return &solrIndex{c, *manifest}, nil
+}
+
+func (x *solrIndex) Describe() delta.Index {
+	return delta.Index{Definition: &x.manifest.Definition, ByKey: true}
+}
+
+func (x *solrIndex) Apply(ctx context.Context, changes index.Changes, asOf int64) error {
+	return x.Collection.Apply(ctx, x.manifest, changes, asOf)
+}
+
+func (x *solrIndex) Check(ctx context.Context, data *source.Table, asOf int64, o job.Options) (*index.Check, error) {
+	o.Observer.Phase("index", 0, 0)
+	return x.Collection.Check(ctx, &solr.Job{Definition: &x.manifest.Definition, Data: data, AsOf: asOf, Workers: o.Workers, Progress: o.Observer.Advance})
+}

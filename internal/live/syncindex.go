@@ -1,0 +1,118 @@
+package live
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"time"
+
+	"github.com/hshift/hshift/internal/delta"
+	"github.com/hshift/hshift/internal/hbase"
+	"github.com/hshift/hshift/internal/index"
+	"github.com/hshift/hshift/internal/job"
+	"github.com/hshift/hshift/internal/observer"
+	"github.com/hshift/hshift/internal/snapshot"
+	"github.com/hshift/hshift/internal/source"
+)
+
+const (
+	// indexBatch is about how many changes are sent to an index at once.
+	indexBatch = 1000
+	batchBytes = 2 << 20
+)
+
+// An Index is a secondary index of the target, wherever it is kept.
+type Index interface {
+	Describe() delta.Index
+	// Apply returns once the changes, which lead to the data as of an instant, are durable and visible.
+	Apply(ctx context.Context, changes index.Changes, asOf int64) error
+	// Check compares the whole index with the data as of an instant.
+	Check(ctx context.Context, data *source.Table, asOf int64, o job.Options) (*index.Check, error)
+}
+
+// Indexes returns the locations of the indexes that follow.
+func (s *Sync) Indexes() []string { return slices.Sorted(maps.Keys(s.indexes)) }
+
+// openIndexes returns the recorded indexes and those that the table's observer
+// keeps, which a bulk load would pass by, in the order of Indexes.
+func (s *Sync) openIndexes(ctx context.Context, data *snapshot.Schema) (indexes []Index, err error) {
+	locations := slices.Concat(s.state.Indexes, s.observed(data))
+	if len(locations) > delta.MaxIndexes {
+		return nil, fmt.Errorf("at most %d indexes can follow", delta.MaxIndexes)
+	}
+	maps.DeleteFunc(s.indexes, func(location string, _ Index) bool { return !slices.Contains(locations, location) })
+	for _, location := range locations {
+		if s.indexes[location] != nil {
+			continue
+		}
+		x, err := s.o.OpenIndex(ctx, location)
+		if err == nil {
+			err = x.Describe().Suits(data)
+		}
+		if err != nil {
+			return nil, fmt.Errorf("index %s: %w; --forget-index goes on without it", location, err)
+		}
+		s.indexes[location] = x
+	}
+	for _, location := range s.Indexes() {
+		indexes = append(indexes, s.indexes[location])
+	}
+	return indexes, nil
+}
+
+func (s *Sync) observed(data *snapshot.Schema) (locations []string) {
+	for _, text := range observer.Attached(data) {
+		if name, err := snapshot.ParseTableName(text); err == nil {
+			locations = append(locations, hbase.URL{Cluster: s.URL.Cluster, Table: name}.String())
+		}
+	}
+	return locations
+}
+
+func (s *Sync) chooseIndexes(ctx context.Context, schema *snapshot.Schema) error {
+	known := s.state.Indexes
+	for _, location := range s.o.Forget {
+		if !slices.Contains(known, location) {
+			s.note(fmt.Sprintf("%s is not among the indexes that were named, which are %v", location, known))
+		}
+	}
+	all := slices.DeleteFunc(slices.Concat(known, s.o.Indexes), func(location string) bool { return slices.Contains(s.o.Forget, location) })
+	s.state.Indexes = slices.Compact(slices.Sorted(slices.Values(all)))
+	if _, err := s.openIndexes(ctx, schema); err != nil {
+		return err
+	}
+	added := slices.DeleteFunc(slices.Clone(s.state.Indexes), func(location string) bool { return slices.Contains(known, location) })
+	if len(added) == 0 {
+		return nil
+	}
+	if s.state.Pending != nil {
+		return fmt.Errorf("a round is unfinished; run it without --index, and then build %s anew", added[0])
+	}
+	table, release, err := s.readAs(ctx, s.proofName())
+	for i := 0; i < len(added) && err == nil; i++ {
+		err = s.admit(ctx, added[i], table)
+	}
+	return errors.Join(err, release())
+}
+
+// admit refuses an index that has missed a round, or is another table's, which rounds would damage.
+func (s *Sync) admit(ctx context.Context, location string, table *source.Table) error {
+	now, err := s.indexes[location].Check(ctx, table, time.Now().UnixMilli(), s.o.Options)
+	if err != nil || now.Equal {
+		return err
+	}
+	// The next round removes the entries of cells that have expired since the last.
+	if !slices.ContainsFunc(now.Faults, func(f index.Fault) bool { return f.Kind != "stale" }) {
+		then, err := s.indexes[location].Check(ctx, table, s.state.Base.AsOf, s.o.Options)
+		if err != nil || then.Expected >= now.Entries {
+			return err
+		}
+	}
+	return s.errIndexDiffers(location, now)
+}
+
+func (s *Sync) errIndexDiffers(location string, check *index.Check) error {
+	return differs(fmt.Sprintf("index %s does not agree with table %s; build it anew from that table", location, s.URL.Table), check.Faults)
+}

@@ -1,0 +1,52 @@
+package solr
+
+import (
+	"context"
+
+	"github.com/hshift/hshift/internal/index"
+)
+
+// Apply makes changes to the index that m describes, after which it is that of the data as of an instant.
+func (c *Collection) Apply(ctx context.Context, m Manifest, changes index.Changes, asOf int64) error {
+	names, err := fieldsOf(&m.Definition)
+	if err != nil {
+		return err
+	}
+	var added []document
+	var removed []string
+	size := 0
+	send := func() (err error) {
+		if len(added) > 0 {
+			err = c.update(ctx, added)
+		}
+		if len(removed) > 0 && err == nil {
+			err = c.update(ctx, map[string]any{"delete": removed})
+		}
+		added, removed, size = nil, nil, 0
+		return err
+	}
+	for change, err := range changes {
+		if err != nil {
+			return err
+		}
+		if change.Removed {
+			removed, size = append(removed, encode(change.Key)), size+2*len(change.Key)
+		} else {
+			doc, n, err := names.document(&change.Entry)
+			if err != nil {
+				return err
+			}
+			added, size = append(added, doc), size+n
+		}
+		if len(added)+len(removed) == batchDocuments || size >= batchBytes {
+			if err := send(); err != nil {
+				return err
+			}
+		}
+	}
+	if err := send(); err != nil {
+		return err
+	}
+	m.AsOf = asOf
+	return c.writeManifest(ctx, &m)
+}
