@@ -40,6 +40,7 @@ var groups = []group{
 	{"main", mainCases},
 	{"shapes", shapeCases()},
 	{"text", textCases},
+	{"sync", syncCases},
 	{"live", liveCases},
 	{"scale", scaleCases},
 }
