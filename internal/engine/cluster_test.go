@@ -34,6 +34,7 @@ type stage struct {
 	retries int
 	opening func() error
 	notes   []string
+	job     *job.Job
 }
 
 func newStage(t *testing.T) *stage {
@@ -94,14 +95,14 @@ func (s *stage) migrate(ctx context.Context, launcher Launcher, bandwidth int64)
 	s.driver = storage.NewClient(storage.Config{Bandwidth: bandwidth})
 	table, err := source.Open(ctx, s.path("../../examples/orders"), source.Options{})
 	s.check(err)
-	j, err := job.Prepare(ctx, job.Options{
+	s.job, err = job.Prepare(ctx, job.Options{
 		Settings:  job.Settings{Source: table.Path.String(), Key: "reverse(key)", Regions: 6, Layout: target.BulkLoad},
 		Resources: job.Resources{Memory: 100 << 10, Workers: 1},
 		Source:    job.TableInput(table), Target: s.path(s.dir), Storage: s.driver, Conf: new(hadoopconf.Conf), Observer: s,
 		Engine: &Cluster{Launcher: launcher, Slots: 3, Source: s.driver, Target: s.driver, Observer: s},
 	})
 	s.check(err)
-	return Obey(ctx, s.path(s.dir), s.driver, func(storage.Pace) {}, j.Run)
+	return Obey(ctx, s.path(s.dir), s.driver, func(storage.Pace) {}, s.job.Run)
 }
 
 func (s *stage) checkTidy() {
@@ -125,6 +126,23 @@ func TestRepeatedAndFailingAttemptsAreHarmless(t *testing.T) {
 	if s.checkTidy(); calls.Load() < 97 {
 		t.Error("no attempt failed")
 	}
+}
+
+func TestTasksConfirmALoadedTable(t *testing.T) {
+	s := newStage(t)
+	s.copies = 2
+	synctest.Test(t, func(t *testing.T) {
+		s.check(s.migrate(t.Context(), s, 0))
+		for dir, want := range map[string]bool{s.dir: true, "../../examples/orders": false} {
+			table, err := source.Open(t.Context(), s.path(dir), source.Options{})
+			s.check(err)
+			opens := s.faults.Count(storagetest.Open)
+			if same, err := s.job.Holds(t.Context(), table); err != nil || same != want || s.faults.Count(storagetest.Open) == opens {
+				t.Errorf("%s: the same %v, error %v", dir, same, err)
+			}
+		}
+	})
+	s.checkTidy()
 }
 
 func TestATasksErrorReachesTheDriver(t *testing.T) {

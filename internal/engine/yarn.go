@@ -16,6 +16,7 @@ import (
 const (
 	// streamingMemory is for the JVM that starts the process, and does nothing else.
 	streamingMemory = 384 << 20
+	streamingHeap   = 256 << 20
 	killTime        = 2 * time.Minute
 )
 
@@ -71,6 +72,8 @@ func (y yarn) Launch(ctx context.Context, s Submission) error {
 	}
 	options := []string{
 		"mapreduce.framework.name=yarn", "mapreduce.job.name=" + s.Name, "mapreduce.input.lineinputformat.linespermap=1",
+		// Unless the site says otherwise, Hadoop gives the JVM most of the container.
+		fmt.Sprintf("mapreduce.job.heap.memory-mb.ratio=%.4f", streamingHeap/float64(s.Memory+streamingMemory)),
 		fmt.Sprint("mapreduce.map.memory.mb=", mebibytes(s.Memory+streamingMemory)),
 	}
 	if s.Slots > 0 {
