@@ -4,7 +4,7 @@
 GO_TEST = HSHIFT_TEST_STRICT=1 go test
 FUZZTIME ?= 30s
 
-.PHONY: build test test-all lint bench fixtures cluster fuzz setup-java setup-s3 setup-legacy setup-browser setup-kdc
+.PHONY: build test test-all lint bench fixtures cluster fuzz setup-java setup-engines setup-s3 setup-legacy setup-browser setup-kdc
 
 build:
 	CGO_ENABLED=0 go build -trimpath -o bin/ ./cmd/hshift
@@ -44,6 +44,9 @@ setup-legacy: setup-java
 
 setup-kdc:
 	@bash test/cluster/kdc.sh
+
+setup-engines: setup-java
+	@bash test/cluster/engines/setup.sh
 
 setup-browser:
 	@bash test/browser/install.sh

@@ -92,14 +92,25 @@ func (m *memory) buffer() (*sorter.Buffer, func()) {
 	return borrow(m, &m.buffers, func() *sorter.Buffer { return sorter.NewBuffer(int(m.bufferSize)) })
 }
 
-// merger also lets go of the sort buffers, whose phase is over, so that their memory serves the merge.
-func (m *memory) merger() (*sorter.Merger, func()) {
-	m.mu.Lock()
-	if len(m.buffers) > 0 && !m.holdsRuns {
-		m.buffers = nil
-		runtime.GC() // or the heap would first grow beside them
+// tidy is called when a sort buffer has been full. Left alone, the collector
+// lets garbage pile up to the size of the buffers, so that a long job would take
+// more memory than a short one. It has no pointers to follow in them, and is quick.
+func (m *memory) tidy() {
+	if !m.holdsRuns && m.bufferSize >= residentBuffer/2 {
+		runtime.GC()
 	}
-	m.buffers = nil
-	m.mu.Unlock()
+}
+
+// dropBuffers lets go of the sort buffers, whose phase is over, so that their memory serves the next.
+func (m *memory) dropBuffers() {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	if len(m.buffers) > 0 {
+		m.buffers = nil
+		m.tidy()
+	}
+}
+
+func (m *memory) merger() (*sorter.Merger, func()) {
 	return borrow(m, &m.mergers, func() *sorter.Merger { return new(sorter.Merger) })
 }

@@ -84,6 +84,7 @@ func (s *state) openMerges() []*merge {
 
 // mergeRuns merges, a round at a time, until a task can read all runs at once.
 func (j *Job) mergeRuns(ctx context.Context) error {
+	j.worker.memory.dropBuffers()
 	sorted := 0
 	for _, r := range j.state.of(Read) {
 		sorted += len(r.Runs)

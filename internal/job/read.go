@@ -26,6 +26,7 @@ func (a *attempt) read(ctx context.Context) error {
 			if err := spill(); err != nil {
 				return err
 			}
+			a.memory.tidy()
 		}
 		return nil
 	}
