@@ -9,10 +9,10 @@ FUZZTIME ?= 30s
 build:
 	CGO_ENABLED=0 go build -trimpath -o bin/ ./cmd/hshift
 
-test: setup-kdc setup-java setup-s3 setup-browser
+test: setup-kdc setup-java setup-engines setup-s3 setup-browser
 	$(GO_TEST) -timeout 20m ./...
 
-test-all: setup-kdc setup-java setup-s3 setup-browser setup-legacy
+test-all: setup-kdc setup-java setup-engines setup-s3 setup-browser setup-legacy
 	HSHIFT_TEST_ALL=1 $(GO_TEST) -timeout 90m ./...
 
 lint: setup-java
