@@ -8,7 +8,7 @@ import "fmt"
 type shape struct {
 	name, title string
 	key         keyChange
-	// rows is per million of the standard table's, such that the table has about half its bytes.
+	// rows is per million of the standard table's, such that the table has about its bytes.
 	rows  int64
 	flags []string
 	// byFloor is for tables whose time goes into the codec, whoever runs it.
@@ -16,13 +16,13 @@ type shape struct {
 }
 
 var shapes = []shape{
-	{name: "salt", title: "Salting", key: salting, rows: 500_000},
-	{name: "prefix", title: "Keys that share 64 bytes", key: tailFirst, rows: 500_000, flags: []string{"--keys=prefix"}},
-	{name: "narrow", title: "One-cell rows", key: bitReversal, rows: 1_500_000, flags: []string{"--columns=1"}},
-	{name: "wide", title: "Rows of 10,000 cells", key: bitReversal, rows: 250, flags: []string{"--columns=10000"}},
-	{name: "overlap", title: "Stores of five overlapping files", key: bitReversal, rows: 500_000, flags: []string{"--files=5"}},
+	{name: "salt", title: "Salting", key: salting, rows: 1_000_000},
+	{name: "prefix", title: "Keys that share 64 bytes", key: tailFirst, rows: 1_000_000, flags: []string{"--keys=prefix"}},
+	{name: "narrow", title: "One-cell rows", key: bitReversal, rows: 3_000_000, flags: []string{"--columns=1"}},
+	{name: "wide", title: "Rows of 10,000 cells", key: bitReversal, rows: 500, flags: []string{"--columns=10000"}},
+	{name: "overlap", title: "Stores of five overlapping files", key: bitReversal, rows: 1_000_000, flags: []string{"--files=5"}},
 	{name: "large", title: "Values of 1 KiB", key: bitReversal, rows: 15_000, flags: []string{"--value-size=1KiB"}, byFloor: true},
-	{name: "gz", title: "GZ", key: bitReversal, rows: 500_000, flags: []string{"--compression=GZ"}, byFloor: true},
+	{name: "gz", title: "GZ", key: bitReversal, rows: 1_000_000, flags: []string{"--compression=GZ"}, byFloor: true},
 }
 
 func (s shape) table(b *bench) (string, error) {
