@@ -13,6 +13,8 @@ import (
 	"testing"
 	"time"
 
+	"github.com/hshift/hshift/internal/job"
+	"github.com/hshift/hshift/internal/storage"
 	"github.com/hshift/hshift/test/harness"
 )
 
@@ -34,12 +36,15 @@ func TestKillAtSeededMoments(t *testing.T) {
 			want, _ := cells(t, clean)
 
 			rng := rand.New(rand.NewPCG(uint64(seed), 0))
-			for killed := 0; killed < kills; {
+			hit := map[job.Kind]int{}
+			defer func() { t.Logf("kills by phase: %v", hit) }()
+			for killed := 0; killed < kills || harness.All() && len(hit) < 5; {
 				target := newDir(t)
 				for finished := false; !finished; {
 					// Later runs have less to do, so short lives reach the late phases.
 					if finished = runFor(t, time.Duration(rng.Float64()*rng.Float64()*float64(span)), args(target)); !finished {
 						killed++
+						hit[phaseOf(t, target)]++
 						span += span / 50 // so that a machine that has become slow still gets there
 					}
 					got, readable := cells(t, target)
@@ -59,6 +64,21 @@ func TestKillAtSeededMoments(t *testing.T) {
 			}
 		})
 	}
+}
+
+// phaseOf returns the first phase that has tasks left, or "" before and after all.
+func phaseOf(t *testing.T, target string) job.Kind {
+	dir, err := storage.Local(target)
+	check(t, err)
+	report, err := job.Status(t.Context(), dir)
+	if check(t, err); report != nil {
+		for _, p := range report.Phases {
+			if p.Done < p.Tasks {
+				return p.Name
+			}
+		}
+	}
+	return ""
 }
 
 // runFor kills the command if it lasts longer than life, and reports whether it finished.

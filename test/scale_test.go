@@ -1,0 +1,120 @@
+//go:build unix
+
+package test
+
+import (
+	"bytes"
+	"encoding/json"
+	"os"
+	"os/exec"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/hshift/hshift/internal/job"
+	"github.com/hshift/hshift/test/harness"
+)
+
+func TestTenThousandRegionsWithFewOpenFiles(t *testing.T) {
+	harness.Slow(t)
+	limited := func(args ...string) string {
+		cmd := harness.Command(t, args...)
+		// Both limits, since Go raises the soft one to the hard one.
+		cmd.Path, cmd.Args = "/bin/sh", slices.Concat([]string{"sh", "-c", `ulimit -n 1024 && exec "$@"`, "sh", cmd.Path}, args)
+		return harness.Output(t, cmd)
+	}
+	source, target := generate(t, "--rows", "200000", "--regions", "10000"), newDir(t)
+	var report job.Report
+	check(t, json.Unmarshal([]byte(limited("migrate", source, target, "--json", "--key", bitReversed, "--regions", "10000", "--memory", "24M", "--workers", "2")), &report))
+	if len(report.Before) != 10000 || len(report.After) != 10000 || report.Rows != 200000 || report.Estimate.ScratchBytes == 0 {
+		t.Errorf("%d regions became %d with %d rows, by way of %d bytes of scratch", len(report.Before), len(report.After), report.Rows, report.Estimate.ScratchBytes)
+	}
+	limited("verify", source, target, "--key", bitReversed, "--workers", "64")
+}
+
+// A running is a job in the background.
+type running struct {
+	*exec.Cmd
+	stderr bytes.Buffer
+}
+
+// startSlowly starts a job that would take many minutes, and returns once it has a journal.
+func startSlowly(t *testing.T, target string, args []string) *running {
+	r := &running{Cmd: harness.Command(t, slices.Concat(args, []string{"--bandwidth", "1M"})...)}
+	r.Stderr = &r.stderr
+	check(t, r.Start())
+	await(t, "the journal", func() bool { return len(glob(t, target, ".hshift/journal/*1")) > 0 })
+	hshift(t, "throttle", target, "--bandwidth", "10K")
+	return r
+}
+
+func await(t *testing.T, what string, there func() bool) {
+	t.Helper()
+	for deadline := time.Now().Add(2 * time.Minute); !there(); time.Sleep(5 * time.Millisecond) {
+		if time.Now().After(deadline) {
+			t.Fatalf("waited in vain for %s", what)
+		}
+	}
+}
+
+func TestPauseAndResume(t *testing.T) {
+	source, target := generate(t, "--rows", "50000"), newDir(t)
+	r := startSlowly(t, target, []string{"migrate", source, target, "--key", bitReversed, "--memory", "2M"})
+	if said := hshift(t, "throttle", target, "--pause", "--bandwidth", "0"); !strings.Contains(said, "is paused, and has no cap") {
+		t.Errorf("throttle says: %s", said)
+	}
+	// Without the pause, the job would now take a fraction of a second.
+	time.Sleep(3 * time.Second)
+	if _, readable := cells(t, target); readable {
+		t.Fatal("the job went on")
+	}
+	hshift(t, "throttle", target, "--resume")
+	if err := r.Wait(); err != nil || !strings.Contains(r.stderr.String(), "going on without a cap") {
+		t.Fatalf("%v: %s", err, &r.stderr)
+	}
+	hshift(t, "verify", source, target, "--key", bitReversed)
+	if late := harness.Run(t, harness.Command(t, "throttle", target, "--pause")); late.Code != 1 || !strings.Contains(late.Stderr, "no unfinished job") {
+		t.Errorf("on a finished job: %+v", late)
+	}
+}
+
+func TestSecondDriverEndsTheFirst(t *testing.T) {
+	source := generate(t, "--rows", "50000")
+	for _, throttle := range []string{"--resume", "--pause"} {
+		target := newDir(t)
+		args := []string{"migrate", source, target, "--key", bitReversed, "--memory", "2M", "--layout", "bulkload", "--regions", "3"}
+		first := startSlowly(t, target, args)
+		hshift(t, "throttle", target, throttle)
+		time.Sleep(1500 * time.Millisecond)
+		hshift(t, args...)
+		if _ = first.Wait(); first.ProcessState.ExitCode() != 1 || !strings.Contains(first.stderr.String(), "another hshift has taken over") {
+			t.Errorf("the first ended with %v: %s", first.ProcessState, &first.stderr)
+		}
+		hshift(t, "verify", source, target, "--key", bitReversed)
+		if n := hfiles(t, target); n != 3 {
+			t.Errorf("three regions have %d files", n)
+		}
+	}
+}
+
+func TestDamagedRunIsNamedAndSortedAgain(t *testing.T) {
+	source, target := generate(t, "--rows", "50000", "--regions", "8"), newDir(t)
+	args := []string{"migrate", source, target, "--key", bitReversed, "--memory", "4M", "--workers", "1"}
+	first := harness.Command(t, slices.Concat(args, []string{"--bandwidth", "1M"})...)
+	check(t, first.Start())
+	await(t, "a finished task", func() bool { return len(glob(t, target, ".hshift/journal/*3")) > 0 })
+	check(t, first.Process.Kill())
+	_ = first.Wait()
+	run := glob(t, target, ".hshift/scratch/read-0000000-*")[0]
+	data, err := os.ReadFile(run)
+	check(t, err)
+	data[len(data)/2] ^= 1
+	check(t, os.WriteFile(run, data, 0o644))
+	if r := harness.Run(t, harness.Command(t, args...)); r.Code != 1 || !strings.Contains(r.Stderr, run+" is damaged") {
+		t.Fatalf("exit code %d: %s", r.Code, r.Stderr)
+	}
+	check(t, os.Remove(run))
+	hshift(t, args...)
+	hshift(t, "verify", source, target, "--key", bitReversed)
+}
