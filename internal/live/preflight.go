@@ -13,6 +13,7 @@ import (
 	"github.com/hshift/hshift/internal/hbase"
 	"github.com/hshift/hshift/internal/job"
 	"github.com/hshift/hshift/internal/load"
+	"github.com/hshift/hshift/internal/observer"
 	"github.com/hshift/hshift/internal/snapshot"
 	"github.com/hshift/hshift/internal/target"
 )
@@ -43,6 +44,10 @@ func (f findings) err() error {
 func (t *Target) checkTable(f *findings, schema *snapshot.Schema) {
 	if strings.EqualFold(schema.Attributes["READONLY"], "true") {
 		f.addf("table %s is read-only, which a bulk load would not respect; alter it first", t.URL.Table)
+	}
+	if indexes := observer.Attached(schema); len(indexes) > 0 {
+		f.addf("table %s has the index observer, which a bulk load would pass by; run `hshift index detach`, load, and attach %s again", t.URL.Table, strings.Join(indexes, ", "))
+		return
 	}
 	var coprocessors []string
 	for name, value := range schema.Attributes {

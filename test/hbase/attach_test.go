@@ -120,6 +120,7 @@ func TestAttachAdoptsAndRepairsAList(t *testing.T) {
 		t.Errorf("got %+v", result)
 	}
 	o.wantExact("after attaching again")
+	wantFailure(t, 1, "has the index observer", "migrate", "hbase:///"+table, "hbase:///"+o.data, "--append")
 }
 
 func TestAttachRefuses(t *testing.T) {

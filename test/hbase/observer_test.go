@@ -340,7 +340,11 @@ func TestObserverWhileRegionsSplitAndMove(t *testing.T) {
 // One row goes from A to B and back as fast as it can, and its list is emptied and made anew.
 func TestObserverOnOneHotRow(t *testing.T) {
 	o := observe(t, cluster.Schema{Families: []string{steadyFamily}}, ageRows, ageList)
-	for i := range 15 {
+	rounds := 6
+	if harness.All() {
+		rounds = 60
+	}
+	for i := range rounds {
 		writers := startWriters(t, o, cluster.Writers{Threads: 4, Rows: 1, Values: 2})
 		writers.Await(20)
 		writers.Stop()
