@@ -46,6 +46,9 @@ type Submission struct {
 	Batches, Slots     int
 	Memory             int64        // what each process may take
 	Dir                storage.Path // for the launcher's own files, which all nodes can read
+	// Secured are the URLs of the file systems for which the tasks need delegation
+	// tokens, and Env is what the launcher needs to fetch them.
+	Secured, Env []string
 	// Started is told the cluster's name for the job.
 	Started func(id string)
 }
@@ -76,6 +79,11 @@ func (c *Cluster) Run(ctx context.Context, driver *job.Worker, tasks []job.Task,
 	if err != nil {
 		return err
 	}
+	stop, err := c.lendLogin(ctx, &submission, local)
+	if err != nil {
+		return err
+	}
+	defer stop()
 	return newCollector(c, box, batches, done).follow(ctx, submission)
 }
 

@@ -48,9 +48,10 @@ func mebibytes(n int64) int64 { return (n + 1<<20 - 1) >> 20 }
 
 // runLauncher runs a program until it ends, or ctx does. It tells started the
 // first name of a cluster's job that the program prints, and returns it.
-func runLauncher(ctx context.Context, started func(id string), program string, args ...string) (id string, err error) {
+func runLauncher(ctx context.Context, started func(id string), env []string, program string, args ...string) (id string, err error) {
 	log := &launcherLog{started: started}
 	cmd := exec.CommandContext(ctx, program, args...)
+	cmd.Env = append(os.Environ(), env...)
 	cmd.Stdout, cmd.Stderr, cmd.SysProcAttr = log, log, launcherAttributes()
 	// The JVM's shutdown hooks end what it has started.
 	cmd.Cancel, cmd.WaitDelay = func() error { return cmd.Process.Signal(syscall.SIGTERM) }, cleanupTime

@@ -79,6 +79,9 @@ func (y yarn) Launch(ctx context.Context, s Submission) error {
 	if s.Slots > 0 {
 		options = append(options, fmt.Sprint("mapreduce.job.running.map.limit=", s.Slots))
 	}
+	if len(s.Secured) > 0 {
+		options = append(options, "mapreduce.job.hdfs-servers="+strings.Join(s.Secured, ","))
+	}
 	if y.Queue != "" {
 		options = append(options, "mapreduce.job.queuename="+y.Queue)
 	}
@@ -90,10 +93,10 @@ func (y yarn) Launch(ctx context.Context, s Submission) error {
 		"-input", dir+"/batches", "-inputformat", "org.apache.hadoop.mapred.lib.NLineInputFormat",
 		"-output", dir+"/output", "-outputformat", "org.apache.hadoop.mapred.lib.NullOutputFormat")
 
-	id, err := runLauncher(ctx, s.Started, y.hadoop, args...)
+	id, err := runLauncher(ctx, s.Started, s.Env, y.hadoop, args...)
 	switch {
 	case id != "" && ctx.Err() != nil:
-		return y.kill(ctx, id)
+		return y.kill(ctx, id, s.Env)
 	case id != "" && err != nil:
 		return fmt.Errorf("%w\n`yarn logs -applicationId %s` has the rest", err, id)
 	}
@@ -101,10 +104,10 @@ func (y yarn) Launch(ctx context.Context, s Submission) error {
 }
 
 // kill runs the class behind `yarn application`, since a yarn on the PATH may be another program.
-func (y yarn) kill(ctx context.Context, id string) error {
+func (y yarn) kill(ctx context.Context, id string, env []string) error {
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), killTime)
 	defer cancel()
-	_, err := runLauncher(ctx, func(string) {}, y.hadoop, "org.apache.hadoop.yarn.client.cli.ApplicationCLI", "application", "-kill", id)
+	_, err := runLauncher(ctx, func(string) {}, env, y.hadoop, "org.apache.hadoop.yarn.client.cli.ApplicationCLI", "application", "-kill", id)
 	if err = errors.Join(err, ctx.Err()); err != nil {
 		return fmt.Errorf("%s could not be killed, and will fail by itself: %w", id, err)
 	}

@@ -123,3 +123,49 @@ func (r *cacheReader) principal() principal {
 	}
 	return principal{strings.Join(parts, "/"), string(realm)}
 }
+
+// WriteCache replaces a file with a cache that holds the current ticket, for a
+// program that this process starts. Only the owner may read it.
+func (l *Login) WriteCache(name string) error {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if err := l.refresh(); err != nil {
+		return err
+	}
+	data, err := formatCache(l.owner, l.granting)
+	if err == nil {
+		err = os.WriteFile(name+".new", data, 0o600)
+	}
+	if err != nil {
+		return err
+	}
+	return os.Rename(name+".new", name)
+}
+
+func formatCache(owner principal, t ticket) ([]byte, error) {
+	encoded, err := t.Marshal()
+	if err != nil {
+		return nil, err
+	}
+	var b cryptobyte.Builder
+	addBytes := func(data []byte) { b.AddUint32LengthPrefixed(func(b *cryptobyte.Builder) { b.AddBytes(data) }) }
+	b.AddUint16(cacheVersion4)
+	b.AddUint16(0) // the length of its header
+	for _, p := range []principal{owner, owner, grantingService(owner.realm, owner.realm)} {
+		name := p.parts()
+		b.AddUint32(uint32(name.NameType))
+		b.AddUint32(uint32(len(name.NameString)))
+		for _, part := range append([]string{p.realm}, name.NameString...) {
+			addBytes([]byte(part))
+		}
+	}
+	b.AddUint16(uint16(t.key.KeyType))
+	addBytes(t.key.KeyValue)
+	for _, at := range []int64{t.start.Unix(), t.start.Unix(), t.end.Unix(), 0} {
+		b.AddUint32(uint32(at))
+	}
+	b.AddBytes(make([]byte, 1+4+4+4)) // no flags, addresses or authorization data
+	addBytes(encoded)
+	addBytes(nil)
+	return b.Bytes()
+}

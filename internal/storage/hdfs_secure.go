@@ -166,3 +166,21 @@ func (c *Client) securedHDFS(location string) (*hdfsFS, error) {
 	}
 	return nil, nil
 }
+
+// A SecuredSystem is a secured HDFS, and the login that it is used with.
+type SecuredSystem struct {
+	URL   string
+	Login *kerberos.Login
+}
+
+// Secured returns those that this Client, and all that share its connections, have opened.
+func (c *Client) Secured() (systems []SecuredSystem) {
+	c.shared.mu.Lock()
+	defer c.shared.mu.Unlock()
+	for _, fsys := range c.shared.unwrapped {
+		if h, ok := fsys.(*hdfsFS); ok && h.security != nil && h.security.login != nil {
+			systems = append(systems, SecuredSystem{h.URL(""), h.security.login})
+		}
+	}
+	return systems
+}

@@ -29,12 +29,14 @@ func TestSecured(t *testing.T) {
 			t.Run("load", s.load)
 			t.Run("without the files", s.withoutTheFiles)
 			if level == "privacy" {
+				finishLongJobs := s.beginLongJobs(t)
 				t.Run("errors", s.errors)
 				t.Run("verbs", s.verbs)
 				t.Run("guarded cells", s.guardedCells)
 				t.Run("two principals", s.twoPrincipals)
 				t.Run("stranded file", s.strandedFile)
 				t.Run("one open", s.oneOpen)
+				t.Run("outlives its ticket", finishLongJobs)
 			}
 		})
 	}

@@ -1,0 +1,48 @@
+package engine
+
+import (
+	"context"
+	"maps"
+	"path/filepath"
+	"slices"
+	"time"
+
+	"github.com/hshift/hshift/internal/fault"
+)
+
+// lendLogin readies a submission for a secured cluster. The launcher, which runs
+// here, gets our ticket in a cache of its own in dir, and fetches delegation
+// tokens with it. Only those reach the tasks. Stop ends the cache's upkeep.
+func (c *Cluster) lendLogin(ctx context.Context, s *Submission, dir string) (stop func(), err error) {
+	systems := c.Target.Secured()
+	if len(systems) == 0 {
+		return func() {}, nil
+	}
+	login, urls := systems[0].Login, map[string]bool{}
+	for _, system := range systems {
+		if urls[system.URL] = true; system.Login.Principal() != login.Principal() {
+			return nil, fault.Newf(fault.ErrUnsupported, "the job reaches HDFS as %s and as %s, and an engine's tasks act as one user; use one principal, or --engine local",
+				login.Principal(), system.Login.Principal())
+		}
+	}
+	cache := filepath.Join(dir, "ticket")
+	if err := login.WriteCache(cache); err != nil {
+		return nil, err
+	}
+	s.Secured, s.Env = slices.Sorted(maps.Keys(urls)), []string{"KRB5CCNAME=FILE:" + cache}
+
+	ctx, cancel := context.WithCancel(ctx)
+	stopped := make(chan struct{})
+	go func() {
+		defer close(stopped)
+		for ticks := time.Tick(10 * time.Second); ; {
+			select {
+			case <-ctx.Done():
+				return
+			case <-ticks:
+				_ = login.WriteCache(cache) // the launcher says so if its ticket ends
+			}
+		}
+	}()
+	return func() { cancel(); <-stopped }, nil
+}
