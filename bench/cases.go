@@ -65,6 +65,7 @@ var mainCases = []benchCase{
 		input: (*bench).standardTable, command: rekey(),
 		against: []string{"peer", "rekey"},
 	},
+	indexCase,
 	{
 		name: "spilled", title: "hshift, new key, `--no-verify --memory 256MiB`",
 		input: (*bench).standardTable, command: rekey("--no-verify", "--memory", "256MiB"),

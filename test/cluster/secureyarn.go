@@ -26,6 +26,8 @@ func (c *Cluster) secureYARN(files map[string]Properties) map[string]Properties 
 	for _, daemon := range []string{"yarn.resourcemanager.", "yarn.nodemanager."} {
 		maps.Copy(files["yarn-site.xml"], Properties{daemon + "principal": YARNPrincipal + "@" + Realm, daemon + "keytab": c.Security.KDC.Keytab(YARNPrincipal)})
 	}
+	// The containers' files stay, for a test to search.
+	files["yarn-site.xml"]["yarn.nodemanager.delete.debug-delay-sec"] = "3600"
 	maps.Copy(files["mapred-site.xml"], Properties{
 		"yarn.app.mapreduce.am.staging-dir":          "/user",
 		"mapreduce.jobhistory.intermediate-done-dir": "/user/" + Alice + "/.history",

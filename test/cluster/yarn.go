@@ -42,9 +42,12 @@ func (c *Cluster) StartYARN(home string) (*YARN, error) {
 		return nil, err
 	}
 	y, conf := &YARN{Home: home, web: addresses[0]}, filepath.Join(home, "etc")
+	if err := c.shareRealm(conf); err != nil {
+		return nil, err
+	}
 	jvm := QuickJVM(conf, "384m")
 	jvm.ClassPath, jvm.Flags = append(jvm.ClassPath, cached("engines/jars/*")), append(jvm.Flags, unverified...)
-	if err := errors.Join(WriteConf(conf, c.yarnConf(home, jvm, addresses)), writeHadoop(home, jvm)); err != nil {
+	if err := errors.Join(WriteConf(conf, c.secureYARN(c.yarnConf(home, jvm, addresses))), writeHadoop(home, jvm)); err != nil {
 		return nil, err
 	}
 	for _, class := range []string{"resourcemanager.ResourceManager", "nodemanager.NodeManager"} {

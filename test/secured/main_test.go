@@ -28,6 +28,8 @@ func TestSecured(t *testing.T) {
 			t.Run("live to live", s.liveToLive)
 			t.Run("load", s.load)
 			t.Run("without the files", s.withoutTheFiles)
+			t.Run("sync", s.sync)
+			t.Run("on YARN", s.onYARN)
 			if level == "privacy" {
 				finishLongJobs := s.beginLongJobs(t)
 				t.Run("errors", s.errors)
