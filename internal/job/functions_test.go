@@ -12,7 +12,6 @@ import (
 	"strings"
 	"testing"
 
-
 	"github.com/hshift/hshift/cell"
 	"github.com/hshift/hshift/internal/job"
 	"github.com/hshift/hshift/internal/storage"
