@@ -4,18 +4,18 @@
 GO_TEST = HSHIFT_TEST_STRICT=1 go test
 FUZZTIME ?= 30s
 
-.PHONY: build test test-all lint bench fixtures cluster fuzz setup-java setup-engines setup-s3 setup-legacy setup-browser setup-kdc
+.PHONY: build test test-all lint bench fixtures cluster fuzz setup-java setup-engines setup-solr setup-s3 setup-legacy setup-browser setup-kdc
 
 build:
 	CGO_ENABLED=0 go build -trimpath -o bin/ ./cmd/hshift
 
-test: setup-kdc setup-java setup-engines setup-s3 setup-browser
+test: setup-kdc setup-java setup-engines setup-solr setup-s3 setup-browser
 	$(GO_TEST) -timeout 20m ./...
 
-test-all: setup-kdc setup-java setup-engines setup-s3 setup-browser setup-legacy
+test-all: setup-kdc setup-java setup-engines setup-solr setup-s3 setup-browser setup-legacy
 	HSHIFT_TEST_ALL=1 $(GO_TEST) -timeout 90m ./...
 
-lint: setup-java
+lint: setup-solr
 	bash .ci/lint
 
 bench: setup-java
@@ -47,6 +47,9 @@ setup-kdc:
 
 setup-engines: setup-java
 	@bash test/cluster/engines/setup.sh
+
+setup-solr: setup-java
+	@bash test/solr/install.sh
 
 setup-browser:
 	@bash test/browser/install.sh

@@ -144,7 +144,7 @@ func scanByRanges(t testing.TB, table *Table, opts ScanOptions, storedBytes int6
 		piece, err := drain(t, s)
 		check(t, err)
 		cells = append(cells, piece...)
-		counts = Counts{counts.Read + s.Counts().Read, counts.Hidden + s.Counts().Hidden}
+		counts = Counts{Read: counts.Read + s.Counts().Read, Hidden: counts.Hidden + s.Counts().Hidden}
 	}
 	return cells, counts
 }
