@@ -33,7 +33,7 @@ var indexKeys = map[string]func(string) string{
 		for _, b := range []byte(key) {
 			hash = 31*hash + int32(int8(b))
 		}
-		return string(rune(max(hash%3, -(hash%3)))) + key
+		return string(max(hash%3, -(hash%3))) + key
 	},
 }
 

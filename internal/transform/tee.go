@@ -42,7 +42,8 @@ func Tee(open func(source.ScanOptions) Cursor, lead Reader, others ...Reader) er
 		}
 		return err
 	}
-	for err == nil && t.advance() {
+	for more := err == nil; more; {
+		more = t.advance()
 	}
 	if t.err != nil {
 		return t.err

@@ -33,10 +33,9 @@ const (
 	YARNPrincipal  = "yarn/localhost"
 )
 
-const (
-	kdcRole     Role = "kdc"
-	readerGroup      = "hbase-files"
-)
+const kdcRole Role = "kdc"
+
+const readerGroup = "hbase-files"
 
 // Security is what sets a secured cluster apart.
 type Security struct {

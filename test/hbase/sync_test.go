@@ -158,11 +158,12 @@ func (w *writer) cells(n int) (cells []cluster.Cell) {
 			continue
 		}
 		c.Value, c.Type = "", cluster.Pick(w.Rand, "Delete", "Delete", "Delete", "DeleteColumn", "DeleteFamilyVersion", "DeleteFamily")
-		if c.Type == "DeleteFamily" { // a whole row
+		switch c.Type {
+		case "DeleteFamily": // a whole row
 			c.Column = "a:"
 			cells = append(cells, c)
 			c.Column = "b:"
-		} else if c.Type == "DeleteFamilyVersion" {
+		case "DeleteFamilyVersion":
 			c.Column = c.Column[:2]
 		}
 		cells = append(cells, c)
