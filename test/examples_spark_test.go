@@ -11,7 +11,7 @@ import (
 
 func TestExampleOfFunctionsOnSpark(t *testing.T) {
 	harness.Slow(t)
-	env := cluster.SparkEnv(t)
+	env := cluster.SparkEnv(t, "")
 	program := harness.Program(t, filepath.Join(harness.Root(), "examples", "spending"))
 	local, spark := newDir(t), newDir(t)
 	harness.Output(t, harness.Instead(program, harness.Command(t, "migrate", exampleOrders(), local)))

@@ -27,6 +27,8 @@ const (
 type Options struct {
 	// Exact reads every cell, however large the table.
 	Exact bool
+	// Filter, in the shell's language, leaves only the cells that a migration with it would move. It implies Exact.
+	Filter string
 	// Regions, else RegionSize in bytes of cells, says how the new table is cut.
 	// By default it gets as many regions as it has, or more if its size needs them.
 	Regions    int
@@ -54,7 +56,7 @@ type analysis struct {
 
 // Analyze diagnoses a table. The same table and options give the same report.
 func Analyze(ctx context.Context, table *source.Table, o Options) (*Report, error) {
-	s, err := takeSample(ctx, table, o.Exact)
+	s, err := takeSample(ctx, table, o)
 	if err != nil {
 		return nil, err
 	}
@@ -62,7 +64,7 @@ func Analyze(ctx context.Context, table *source.Table, o Options) (*Report, erro
 }
 
 func diagnose(ctx context.Context, s *sample, o Options) (_ *Report, err error) {
-	a := &analysis{Options: o, sample: s, shape: findShape(s.writes), regions: o.regionCount(s.survey)}
+	a := &analysis{Options: o, sample: s, shape: findShape(s.writes), regions: o.regionCount(s.survey, s.cellBytes())}
 	r := &Report{Table: s.table.Schema.Name.String(), Shape: a.shape.Shape, NewRegions: a.regions}
 	if r.Newest, err = a.findNewest(ctx); err != nil {
 		return nil, err
@@ -81,8 +83,8 @@ func diagnose(ctx context.Context, s *sample, o Options) (_ *Report, err error) 
 	return r, nil
 }
 
-func (o Options) regionCount(survey *source.Survey) int {
-	bySize := func(size int64) int { return int(max(survey.Total.CellBytes-1, 0)/max(size, 1) + 1) }
+func (o Options) regionCount(survey *source.Survey, cellBytes int64) int {
+	bySize := func(size int64) int { return int(max(cellBytes-1, 0)/max(size, 1) + 1) }
 	switch {
 	case o.Regions > 0:
 		return o.Regions

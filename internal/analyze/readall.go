@@ -11,42 +11,89 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/hshift/hshift/cell"
+	"github.com/hshift/hshift/internal/expr"
 	"github.com/hshift/hshift/internal/source"
+	"github.com/hshift/hshift/internal/transform"
 )
 
 // A reading is what a scan of one range found.
 type reading struct {
 	writes []write
 	widest []Row
-	rows   int64
+
+	rows, cells int64
+	bytes       float64
 }
 
 // readAll scans the table as a migration would. Its writes are drawn singly.
 func (s *sample) readAll(ctx context.Context) error {
+	s.exact = true
+	total := s.survey.Total
+	passed, err := s.readEvery(ctx, total.Cells, float64(total.CellBytes))
+	// Only now is it known how little the filter leaves to draw from.
+	if err == nil && s.filter != "" && !s.whole && passed.bytes < float64(total.CellBytes)/2 {
+		_, err = s.readEvery(ctx, passed.cells, passed.bytes)
+	}
+	return err
+}
+
+// readEvery thins the writes out as suits so many cells and bytes, and returns how many there were.
+func (s *sample) readEvery(ctx context.Context, cells int64, bytes float64) (passed reading, err error) {
 	ranges, err := s.ranges(ctx, s.scanSize())
 	if err != nil {
-		return err
+		return passed, err
 	}
-	s.exact = true
+	key, err := expr.Compile("key")
+	if err != nil {
+		return passed, err
+	}
 	var step float64
-	if s.whole = s.survey.Total.Cells <= maxWrites; !s.whole {
-		step = float64(s.survey.Total.CellBytes) / maxWrites
+	if s.whole = cells <= maxWrites; !s.whole {
+		step = bytes / maxWrites
 	}
-	readings, now := make([]reading, len(ranges)), time.Now().UnixMilli()
-	err = inParallel(ctx, len(ranges), runtime.GOMAXPROCS(0), func(ctx context.Context, i int) (err error) {
-		cells := s.table.Scan(ctx, scanOptions(ranges[i], now))
-		defer cells.Close()
-		readings[i], err = read(cells, ranges[i], &collector{random: newRandom(forThinning, i), step: step})
-		return err
+	readings := make([]reading, len(ranges))
+	err = s.scanEach(ctx, ranges, key, func(i int, rows *transform.Rekeyer) error {
+		readings[i] = read(rows, &collector{random: newRandom(forThinning, i), step: step})
+		readings[i].setStored(s.storedPerByte(ranges[i], rows.Counts(), readings[i].bytes))
+		return rows.Err()
 	})
+	s.writes, s.widest, s.rows = nil, nil, make([]int64, len(s.rows))
 	for i, r := range readings {
 		s.writes, s.widest = append(s.writes, r.writes...), widest(append(s.widest, r.widest...))
 		s.rows[ranges[i].Region] += r.rows
+		passed.cells, passed.bytes = passed.cells+r.cells, passed.bytes+r.bytes
 	}
 	for i := range s.writes {
 		s.writes[i].draw = i
 	}
-	return err
+	return passed, err
+}
+
+// scanEach shows visit, from many goroutines, the rows of each range under a key.
+func (s *sample) scanEach(ctx context.Context, ranges []source.Range, key *expr.Expr, visit func(i int, rows *transform.Rekeyer) error) error {
+	chain, err := transform.Compile(transform.Spec{Filter: s.filter}, s.table.Schema, transform.Options{Key: key, AsOf: time.Now().UnixMilli()})
+	if err != nil {
+		return err
+	}
+	return inParallel(ctx, len(ranges), runtime.GOMAXPROCS(0), func(ctx context.Context, i int) error {
+		rows := chain.Scan(ctx, s, ranges[i].Start, ranges[i].Stop)
+		defer rows.Close()
+		return visit(i, rows)
+	})
+}
+
+// Scan implements transform.Input.
+func (s *sample) Scan(ctx context.Context, o source.ScanOptions) transform.Cursor {
+	return transform.Scan(ctx, s.table, o)
+}
+
+// storedPerByte returns what a byte of the cells that a range has shown takes on disk.
+func (s *sample) storedPerByte(r source.Range, counts source.Counts, shown float64) float64 {
+	if s.filter != "" { // which may have read only a part of the range
+		size := s.survey.Regions[r.Region]
+		return dataBytes(size) / float64(max(size.CellBytes, 1))
+	}
+	return float64(r.StoredBytes) * float64(counts.Read-counts.Hidden) / float64(counts.Read) / shown
 }
 
 // scanSize returns the stored bytes of a range to scan: small, to show which
@@ -79,21 +126,16 @@ func (s *sample) ranges(ctx context.Context, storedBytes int64) ([]source.Range,
 	return ranges, err
 }
 
-func scanOptions(r source.Range, now int64) source.ScanOptions {
-	return source.ScanOptions{Start: r.Start, Stop: r.Stop, AsOf: now, History: true}
-}
-
-func read(cells *source.Scanner, within source.Range, c *collector) (reading, error) {
-	var r reading
+func read(cells transform.Rows, c *collector) (r reading) {
 	var row []byte
-	var rowBytes, total float64
+	var rowBytes float64
 	endRow := func() {
 		if rowBytes > 0 && (len(r.widest) < maxWidest || int64(rowBytes) > r.widest[maxWidest-1].CellBytes) {
 			r.widest = widest(append(r.widest, Row{Row: cell.Escape(row), CellBytes: int64(rowBytes)}))
 		}
-		total, rowBytes = total+rowBytes, 0
+		r.bytes, rowBytes = r.bytes+rowBytes, 0
 	}
-	for cells.Next() {
+	for ; cells.Next(); r.cells++ {
 		current := cells.Cell()
 		if cells.NewRow() {
 			endRow()
@@ -106,17 +148,17 @@ func read(cells *source.Scanner, within source.Range, c *collector) (reading, er
 	}
 	endRow()
 	c.flush()
-
-	counts := cells.Counts()
-	storedPerByte := float64(within.StoredBytes) * float64(counts.Read-counts.Hidden) / float64(counts.Read) / total
 	r.writes = c.writes
+	return r
+}
+
+func (r *reading) setStored(perByte float64) {
 	for i := range r.writes {
-		r.writes[i].stored = r.writes[i].bytes * storedPerByte
+		r.writes[i].stored = r.writes[i].bytes * perByte
 	}
 	for i := range r.widest {
-		r.widest[i].StoredBytes = int64(float64(r.widest[i].CellBytes) * storedPerByte)
+		r.widest[i].StoredBytes = int64(float64(r.widest[i].CellBytes) * perByte)
 	}
-	return r, cells.Err()
 }
 
 // widest returns the widest few of rows, in order.

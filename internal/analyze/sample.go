@@ -48,6 +48,7 @@ type sample struct {
 	table  *source.Table
 	survey *source.Survey
 	parts  []source.Part
+	filter string
 
 	writes []write // by row
 	newest []write // by draw; a sample of its own, which is empty if they are unknown
@@ -61,12 +62,12 @@ type sample struct {
 	blocks int     // read for any purpose
 }
 
-func takeSample(ctx context.Context, table *source.Table, exact bool) (*sample, error) {
+func takeSample(ctx context.Context, table *source.Table, o Options) (*sample, error) {
 	s, err := newSample(ctx, table)
 	if err != nil {
 		return nil, err
 	}
-	if exact || s.survey.Total.CellBytes <= smallTable {
+	if s.filter = o.Filter; o.Exact || o.Filter != "" || s.survey.Total.CellBytes <= smallTable {
 		return s, s.readAll(ctx)
 	}
 	return s, s.drawBlocks(ctx)
@@ -80,6 +81,14 @@ func newSample(ctx context.Context, table *source.Table) (s *sample, err error) 
 	}
 	s.parts, err = table.Parts(ctx)
 	return s, err
+}
+
+// cellBytes returns the size of what a migration would move.
+func (s *sample) cellBytes() int64 {
+	if s.filter != "" {
+		return int64(totalBytes(s.writes))
+	}
+	return s.survey.Total.CellBytes
 }
 
 // dataBytes returns what cells take on disk, without what even an empty file has.

@@ -3,9 +3,7 @@ package analyze
 import (
 	"context"
 	"errors"
-	"runtime"
 	"sync/atomic"
-	"time"
 
 	"github.com/hshift/hshift/internal/expr"
 	"github.com/hshift/hshift/internal/fault"
@@ -37,16 +35,17 @@ func Splits(ctx context.Context, table *source.Table, key *expr.Expr, o Options)
 	if err != nil {
 		return nil, err
 	}
-	result := &Cut{Asked: o.regionCount(survey)}
-	if key.IsIdentity() && !o.Exact && survey.Total.CellBytes > smallTable {
+	result := &Cut{Asked: o.regionCount(survey, survey.Total.CellBytes)}
+	if key.IsIdentity() && !o.Exact && o.Filter == "" && survey.Total.CellBytes > smallTable {
 		stretches, err := (&sample{table: table, survey: survey}).stretches(ctx, result.Asked*stretchesPerRegion)
 		result.Keys, result.Rough = cut(stretches, result.Asked), len(stretches) < result.Asked*leastDraws
 		return result, err
 	}
-	s, err := takeSample(ctx, table, o.Exact)
+	s, err := takeSample(ctx, table, o)
 	if err != nil {
 		return nil, err
 	}
+	result.Asked = o.regionCount(survey, s.cellBytes())
 	s.listKeys()
 	r, err := s.rekey(ctx, key)
 	if misfit := (*misfit)(nil); errors.As(err, &misfit) {
@@ -97,10 +96,8 @@ func (s *sample) reweigh(ctx context.Context, key *expr.Expr, rows []write) erro
 	for _, w := range rows[1:] {
 		grid = append(grid, w.row)
 	}
-	sums, now := make([]atomic.Int64, len(rows)), time.Now().UnixMilli()
-	err = inParallel(ctx, len(ranges), runtime.GOMAXPROCS(0), func(ctx context.Context, i int) error {
-		cells := transform.Rekey(transform.Scan(ctx, s.table, scanOptions(ranges[i], now)), key)
-		defer cells.Close()
+	sums := make([]atomic.Int64, len(rows))
+	err = s.scanEach(ctx, ranges, key, func(_ int, cells *transform.Rekeyer) error {
 		var step int
 		for cells.Next() {
 			if cells.NewRow() {

@@ -30,6 +30,7 @@ func (o *sampleOptions) addFlags(cmd *cobra.Command) {
 	sizeFlag(cmd, &o.options.RegionSize, "region-size", "or their size, in cells before compression")
 	cmd.MarkFlagsMutuallyExclusive("regions", "region-size")
 	cmd.Flags().BoolVar(&o.options.Exact, "exact", false, "read every cell, and not a sample")
+	filterFlag(cmd, &o.options.Filter)
 	o.source.addFlags(cmd)
 	o.source.addViaFlag(cmd)
 }
@@ -77,7 +78,7 @@ row keys on a sample of its rows. It changes nothing. The verdict is one of:
   resplit    the key is fine, the boundaries are not
   rekey      no boundaries can spread the writes
   giant-row  one row is too much for a region, so no key helps
-The exit code is 0 whatever the verdict.`, keyHelp, sourceHelp, sizeHelp),
+The exit code is 0 whatever the verdict.`, keyHelp, filterHelp, sourceHelp, sizeHelp),
 		Example: `  hshift analyze /backup/orders
   hshift analyze hdfs://cluster/hbase --snapshot orders --html orders.html
   hshift analyze /backup/orders --try 'salt(key, 8) + key' --regions 64`,

@@ -29,6 +29,9 @@ func (o *analyzeOptions) migrateCommand(location string, table *source.Table, r 
 	if o.source.confDir != "" {
 		words = append(words, "--source-conf", o.source.confDir)
 	}
+	if o.options.Filter != "" {
+		words = append(words, "--filter", o.options.Filter)
+	}
 	if r.Verdict == analyze.Rekey {
 		words = append(words, "--key", advice.Key)
 	}

@@ -35,8 +35,8 @@ func (o *migrateOptions) checkGuards(ctx context.Context, s streams, to place, o
 		targets = append(targets, out.place.live)
 	}
 	for _, target := range targets {
-		if target != nil && o.source.labels == "" {
-			if err := target.CheckLabels(ctx, options); err != nil {
+		if table := options.Source.Table(); table != nil && target != nil && o.source.labels == "" {
+			if err := target.CheckLabels(ctx, table, options.Raw, options.Workers); err != nil {
 				return err
 			}
 		}

@@ -22,7 +22,7 @@ type indexLookupOptions struct {
 	indexedOptions
 	from, to, prefix []byte
 	ranged           bool
-	columns          []string
+	shown            cellOptions
 	limit            int64
 	format           string
 }
@@ -35,7 +35,7 @@ func newIndexLookupCommand() *cobra.Command {
 		Long: paragraphs(`Print the rows of DATA whose indexed column has VALUE, or a value in a range.
 Each hit of the index is checked against DATA, so a stale entry is never an
 answer. Values are bytes and compare as HBase compares keys: 9 comes after 18.`,
-			definitionHelp, solrHelp, "DATA and INDEX are each a SOURCE.\n"+sourceHelp, serversHelp, formatHelp),
+			definitionHelp, solrHelp, filterHelp, "DATA and INDEX are each a SOURCE.\n"+sourceHelp, serversHelp, formatHelp),
 		Example: `  hshift index lookup /out/users /out/users_by_age 18
   hshift index lookup hbase://zk/users hbase://zk/users_by_age --from 18 --to 30 --columns cf:name`,
 		Args: func(cmd *cobra.Command, args []string) error {
@@ -54,8 +54,9 @@ answer. Values are bytes and compare as HBase compares keys: 9 comes after 18.`,
 	parsedFlag(cmd, &o.from, "from", "VALUE", "the least value", cell.Unescape)
 	parsedFlag(cmd, &o.to, "to", "VALUE", "the value before which to stop", cell.Unescape)
 	parsedFlag(cmd, &o.prefix, "prefix", "VALUE", "only values that begin with these bytes", cell.Unescape)
-	parsedFlag(cmd, &o.columns, "columns", "LIST", "print only these, as FAMILY or FAMILY:QUALIFIER with commas between",
-		func(list string) ([]string, error) { return appendColumns(o.columns, list) })
+	parsedFlag(cmd, &o.shown.Columns, "columns", "LIST", "print only these, as FAMILY or FAMILY:QUALIFIER with commas between",
+		func(list string) ([]string, error) { return appendColumns(o.shown.Columns, list) })
+	filterFlag(cmd, &o.shown.filterText)
 	countFlag(cmd, &o.limit, "limit", 1, math.MaxInt64, "the most rows to print")
 	formatFlag(cmd, &o.format)
 	o.addFlags(cmd)
@@ -79,8 +80,11 @@ func (o *indexLookupOptions) values(args []string) (expr.Range, error) {
 }
 
 func (o *indexLookupOptions) run(ctx context.Context, s streams, args []string) error {
-	lookup := &index.Lookup{Columns: o.columns}
-	var err error
+	lookup := &index.Lookup{Columns: o.shown.Columns}
+	err := o.shown.prepare()
+	if err != nil {
+		return err
+	}
 	if lookup.Values, err = o.values(args); err != nil {
 		return err
 	}
@@ -115,6 +119,10 @@ func (o *indexLookupOptions) answer(ctx context.Context, s streams, data string,
 	return o.source.readRows(ctx, s, data, cellOptions{ScanOptions: source.ScanOptions{Versions: 1, Columns: lookup.DataColumns()}}, 1, func(table rowReader) error {
 		found := lookup.Confirm(hits, func(key []byte) index.Scanner { return table.get(key) })
 		defer found.Close()
+		if o.shown.filter != nil {
+			o.shown.noteUnseenColumns(s, table.schema)
+			found.Filter(o.shown.filter)
+		}
 		err := format.print(s.out, found, cmp.Or(o.limit, math.MaxInt64))
 		if found.Stale > 0 {
 			s.note("passed over %s that the data contradicts; `hshift index verify` checks the whole index", plural(found.Stale, "stale hit"))

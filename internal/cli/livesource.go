@@ -85,6 +85,9 @@ func (o *sourceOptions) keepLive(ctx context.Context, s streams, client *storage
 		}
 	}
 	scratch, err := options.Storage.Path(cmp.Or(options.Scratch, os.TempDir()))
+	if err == nil && options.Scratch != "" {
+		err = table.CheckScratch(ctx, scratch)
+	}
 	if err != nil {
 		return nil, err
 	}

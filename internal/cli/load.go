@@ -21,7 +21,7 @@ import (
 type loadOptions struct {
 	load        live.LoadOptions
 	target      targetOptions
-	sourceConf  string
+	source      sourceOptions
 	bandwidth   int64
 	definitions []string
 }
@@ -66,7 +66,8 @@ moves no file unless it is told to.`),
 	sizeFlag(cmd, &o.bandwidth, "bandwidth", bandwidthUsage)
 	o.target.addFlags(cmd)
 	o.target.addAccessFlags(cmd)
-	confDirFlag(cmd, &o.sourceConf, "source-conf", "source")
+	o.source.addLabelsFlag(cmd)
+	confDirFlag(cmd, &o.source.confDir, "source-conf", "source")
 	flags.StringArrayVarP(&o.definitions, "define", "D", nil, "set a property of completebulkload or Hadoop, `NAME=VALUE`")
 	flags.Bool("loadTable", false, "has no effect, since a table's directory is recognised")
 	return cmd
@@ -84,9 +85,9 @@ func (o *loadOptions) run(ctx context.Context, s streams, from, to string) error
 			return fault.Newf(fault.ErrUsage, "TARGET must be hbase://ZK/TABLE or a table's name: %w", err)
 		}
 		to = "hbase:///" + to
-		o.load.Dir, err = client.WithConfDir(o.sourceConf).HadoopPath(from)
+		o.load.Dir, err = client.WithConfDir(o.source.confDir).HadoopPath(from)
 	} else {
-		o.load.Dir, err = client.WithConfDir(o.sourceConf).Path(from)
+		o.load.Dir, err = client.WithConfDir(o.source.confDir).Path(from)
 	}
 	if err != nil {
 		return err
@@ -106,7 +107,7 @@ func (o *loadOptions) run(ctx context.Context, s streams, from, to string) error
 		return o.migrate(ctx, s, place)
 	}
 
-	o.load.Observer = display
+	o.load.Observer, o.load.Labels = display, o.source.labels
 	outcome, err := place.live.Load(ctx, o.load)
 	if display.stop(); err != nil {
 		return err
@@ -153,8 +154,9 @@ func (o *loadOptions) migrate(ctx context.Context, s streams, place place) error
 		return fault.Newf(fault.ErrUsage, "%s is a table, which is rewritten whole and stays as it is; leave out --move and --ignore-unmatched-families", o.load.Dir)
 	}
 	m := newMigrateOptions()
-	m.target, m.source.confDir, m.bandwidth, m.dryRun = o.target, o.sourceConf, o.bandwidth, o.load.DryRun
+	m.target, m.source, m.bandwidth, m.dryRun = o.target, o.source, o.bandwidth, o.load.DryRun
 	m.resources.Workers, m.settings.NoVerify, m.settings.Append = o.load.Workers, o.load.NoVerify, true
+	m.mayCreate = true
 	if exists, err := place.live.Exists(ctx); err != nil {
 		return err
 	} else if !exists && !o.load.Create {

@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -30,6 +31,7 @@ type migrateOptions struct {
 	splitsFile string
 	blockSize  int64
 	dryRun     bool
+	mayCreate  bool // in spite of --append
 	page       pageFile
 
 	file       jobFileName
@@ -218,6 +220,11 @@ func (o *migrateOptions) locate(ctx context.Context, s streams, client *storage.
 	place, err := o.target.resolve(ctx, s, client, to)
 	if err != nil {
 		return place, err
+	}
+	if place.live != nil && o.settings.Append && !o.mayCreate {
+		if exists, err := place.live.Exists(ctx); err != nil || !exists {
+			return place, cmp.Or(err, fmt.Errorf("table %s does not exist; check its name, or leave out --append to create it", place.live.URL.Table))
+		}
 	}
 	if place.live != nil {
 		if err := place.live.ForgetIfDropped(ctx, o.dryRun); err != nil {

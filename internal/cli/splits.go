@@ -36,7 +36,7 @@ func newSplitsCommand() *cobra.Command {
 		Short: "Print split keys that give a table even regions",
 		Long: paragraphs(`Print the keys that cut a table into regions of equal size, under its own row key
 or a new one. They come one on each line, for the HBase shell's SPLITS_FILE and
-for migrate --splits-file, or within the shell's create statement.`, keyHelp, sourceHelp, sizeHelp),
+for migrate --splits-file, or within the shell's create statement.`, keyHelp, filterHelp, sourceHelp, sizeHelp),
 		Example: `  hshift splits /backup/orders --regions 20 > splits.txt
   hshift splits /backup/orders --key 'reverse(key)' --region-size 2G --format create --table orders2`,
 		Args: arguments("SOURCE"),
@@ -92,7 +92,7 @@ func (o *splitsOptions) createStatement(table *source.Table, splits [][]byte) (s
 
 func (o *splitsOptions) noteShortfall(s streams, cut *analyze.Cut) {
 	switch made := len(cut.Keys) + 1; {
-	case cut.Rough && o.options.Exact:
+	case cut.Rough && (o.options.Exact || o.options.Filter != ""):
 		s.note("with so many regions their sizes will vary; migrate --regions cuts exactly")
 	case cut.Rough:
 		s.note("the sample is small for so many regions, so their sizes will vary; --exact reads every cell")

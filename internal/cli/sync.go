@@ -70,6 +70,7 @@ swapped.`, sizeHelp),
 	o.addRunFlags(cmd)
 	_ = flags.MarkHidden("via") // fails only for a flag that is absent
 	o.target.addAccessFlags(cmd)
+	o.source.addLabelsFlag(cmd)
 	cmd.MarkFlagsMutuallyExclusive("every", "final")
 	return cmd
 }
@@ -153,7 +154,7 @@ func (o *syncOptions) repeat(ctx context.Context, sync *live.Sync, report func(*
 }
 
 func (o *syncOptions) begin(ctx context.Context, s streams, display *progress, from, to string) (*live.Sync, error) {
-	options := live.SyncOptions{Staging: o.target.staging, Indexes: o.indexes, Forget: o.forget, Verify: o.verify}
+	options := live.SyncOptions{Staging: o.target.staging, Indexes: o.indexes, Forget: o.forget, Verify: o.verify, Labels: o.source.labels}
 	var client *storage.Client
 	var err error
 	if options.Options, client, err = o.open(s, display); err != nil {

@@ -63,6 +63,8 @@ type Delta struct {
 	Rows int64
 	// Tags says that some put has tags.
 	Tags bool
+	// Labelled is the old key of some row that gets a put with a visibility label, or nil.
+	Labelled []byte
 	// Expires is an instant up to which no TTL of a single cell changes the outcome of New.
 	Expires int64
 

@@ -30,6 +30,7 @@ type walker struct {
 	read, rows, markers              int64
 	oldestPut, newestMarker, expires int64
 	tags                             bool
+	labelled                         []byte
 }
 
 // A side stands on a cell that has left the job's stages, while ok is true.
@@ -138,6 +139,9 @@ var putRank, markerRank = []byte{2}, []byte{1}
 
 func (w *walker) put(c *cell.Cell) error {
 	w.oldestPut, w.tags = min(w.oldestPut, c.Timestamp), w.tags || len(c.Tags) > 0
+	if w.labelled == nil && source.Labelled(c) {
+		w.labelled = bytes.Clone(w.origin)
+	}
 	return w.pack(cellsPart, c, putRank)
 }
 
@@ -179,6 +183,9 @@ func (w *walker) finish(ctx context.Context) error {
 	d.mu.Lock()
 	defer d.mu.Unlock()
 	d.Read, d.Rows, d.markers, d.Tags = d.Read+w.read, d.Rows+w.rows, d.markers+w.markers, d.Tags || w.tags
+	if w.labelled != nil {
+		d.Labelled = w.labelled
+	}
 	d.oldestPut, d.newestMarker, d.Expires = min(d.oldestPut, w.oldestPut), max(d.newestMarker, w.newestMarker), min(d.Expires, w.expires)
 	return nil
 }

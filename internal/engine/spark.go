@@ -6,8 +6,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
-
-	"github.com/hshift/hshift/internal/fault"
+	"strings"
 )
 
 //go:embed spark.py
@@ -26,9 +25,6 @@ func Spark(settings Settings) (Launcher, error) {
 }
 
 func (k spark) Launch(ctx context.Context, s Submission) error {
-	if len(s.Secured) > 0 {
-		return fault.Newf(fault.ErrUnsupported, "--engine spark does not work on %s, which is secured with Kerberos; use --engine yarn or local", s.Secured[0])
-	}
 	script := filepath.Join(filepath.Dir(s.LaunchFile), "hshift_spark.py")
 	if err := os.WriteFile(script, sparkScript, 0o644); err != nil {
 		return err
@@ -37,10 +33,13 @@ func (k spark) Launch(ctx context.Context, s Submission) error {
 	if k.Queue != "" {
 		args = append(args, "--queue", k.Queue)
 	}
+	if len(s.Secured) > 0 {
+		args = append(args, "--conf", "spark.kerberos.access.hadoopFileSystems="+strings.Join(s.Secured, ","))
+	}
 	for _, option := range k.Options {
 		args = append(args, "--conf", option)
 	}
 	args = append(args, script, binaryName, launchName, fmt.Sprint(s.Batches), fmt.Sprint(s.Slots), fmt.Sprint(mebibytes(s.Memory)))
-	_, err := runLauncher(ctx, s.Started, s.Env, k.submit, args...)
+	_, err := runLauncher(ctx, s.Started, s.Env, k.submit, append(args, s.Secured...)...)
 	return err
 }

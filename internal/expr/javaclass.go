@@ -20,12 +20,7 @@ var (
 	javaHelpers string
 )
 
-// javaImports is all that the helpers need, in order.
-var javaImports = []string{
-	"java.nio.ByteBuffer", "java.nio.ByteOrder", "java.nio.charset.StandardCharsets",
-	"java.security.MessageDigest", "java.security.NoSuchAlgorithmException",
-	"java.util.ArrayList", "java.util.Arrays", "java.util.List", "java.util.zip.CRC32",
-}
+var javaImport = regexp.MustCompile(`(?m)^import (.*);`)
 
 // A javaClass is what java/class.tmpl needs.
 type javaClass struct {
@@ -133,7 +128,7 @@ func mentions(code, class string) (n int) {
 // helpersFor returns the methods that code calls, and those that they call.
 func helpersFor(code string) string {
 	methods := strings.Split(strings.ReplaceAll(javaHelpers, "\r\n", "\n"), "\n\n")
-	methods = methods[1 : len(methods)-1]
+	methods = methods[2 : len(methods)-1] // less the imports, and the class's head and end
 	called := javaWords(code)
 	var needed string
 	// A method calls only those above it, so one pass upwards finds all.
@@ -153,9 +148,9 @@ func javaHeader(pkg, code string) string {
 		header += "package " + pkg + ";\n"
 	}
 	header += "\n"
-	for _, class := range javaImports {
-		if mentions(code, path.Ext(class)[1:]) > 0 {
-			header += "import " + class + ";\n"
+	for _, line := range javaImport.FindAllStringSubmatch(javaHelpers, -1) {
+		if mentions(code, path.Ext(line[1])[1:]) > 0 {
+			header += line[0] + "\n"
 		}
 	}
 	return header + "\n"

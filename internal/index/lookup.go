@@ -10,6 +10,7 @@ import (
 
 	"github.com/hshift/hshift/cell"
 	"github.com/hshift/hshift/internal/expr"
+	"github.com/hshift/hshift/internal/filter"
 )
 
 // A Scanner is some cells of a table, from its files or its servers.
@@ -109,6 +110,7 @@ type Found struct {
 	Stale int64
 
 	lookup *Lookup
+	filter *filter.Filter // or nil
 	layout *Layout
 	get    func(key []byte) Scanner
 	hit    func() (Hit, error, bool) //nolint:revive // the order is iter.Pull2's
@@ -128,6 +130,9 @@ func (l *Lookup) Confirm(hits iter.Seq2[Hit, error], get func(key []byte) Scanne
 	f.layout, f.err = l.NewLayout()
 	return f
 }
+
+// Filter leaves of each row what passes. It sees the cells that would be shown. Call it before Next.
+func (f *Found) Filter(only *filter.Filter) { f.filter = only }
 
 // Next implements cell.Iterator.
 func (f *Found) Next() bool {
@@ -169,7 +174,11 @@ func (f *Found) fetch() (failure error) {
 		return err
 	}
 	for i, hit := range hits {
-		if row := f.judge(hit, rows[i]); len(row) > 0 {
+		row := f.judge(hit, rows[i])
+		if f.filter != nil && len(row) > 0 {
+			row = f.filter.Sift(row)
+		}
+		if len(row) > 0 {
 			f.rows = append(f.rows, row)
 		}
 	}

@@ -7,6 +7,7 @@ import (
 	"encoding/binary"
 	"errors"
 	"fmt"
+	"maps"
 	"math/rand/v2"
 	"slices"
 	"strings"
@@ -248,19 +249,39 @@ func (r run) do(ctx context.Context) (*job.Report, error) {
 	return j.Report()
 }
 
+// watchSource returns a function that fails the test if a file of the source has changed meanwhile.
+func (r run) watchSource(tb testing.TB) func() {
+	contents := func() map[string]string {
+		all := map[string]string{}
+		for _, f := range files(tb, r.from) {
+			all[f.Name] = string(must(f.ReadFile(tb.Context(), 1<<30))(tb))
+		}
+		return all
+	}
+	before := contents()
+	return func() {
+		if !maps.Equal(before, contents()) {
+			tb.Error("the job has changed its source")
+		}
+	}
+}
+
 func (r run) must(tb testing.TB) *job.Report {
 	tb.Helper()
+	defer r.watchSource(tb)()
 	return must(r.do(tb.Context()))(tb)
 }
 
 func (r run) fail(tb testing.TB, parts ...string) {
 	tb.Helper()
+	defer r.watchSource(tb)()
 	_, err := r.do(tb.Context())
 	wantError(tb, err, parts...)
 }
 
 func (r run) failAs(tb testing.TB, class error, parts ...string) {
 	tb.Helper()
+	defer r.watchSource(tb)()
 	_, err := r.do(tb.Context())
 	if wantError(tb, err, parts...); !errors.Is(err, class) {
 		tb.Errorf("%v is not of the class %q", err, class)

@@ -190,10 +190,8 @@ func checkPlaces(o Options) error {
 		written["scratch directory"] = scratch
 	}
 	for role, path := range written {
-		for _, dir := range o.Source.Dirs() {
-			if dir.Contains(path) {
-				return fault.Newf(fault.ErrUsage, "%s %s lies inside the source's %s, which must not change; choose another place", role, path, dir)
-			}
+		if err := source.CheckOutside(o.Source.Dirs(), role, path); err != nil {
+			return err
 		}
 	}
 	return nil

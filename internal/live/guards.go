@@ -14,7 +14,6 @@ import (
 	"github.com/hshift/hshift/cell"
 	"github.com/hshift/hshift/internal/fault"
 	"github.com/hshift/hshift/internal/hbase"
-	"github.com/hshift/hshift/internal/job"
 	"github.com/hshift/hshift/internal/snapshot"
 	"github.com/hshift/hshift/internal/source"
 	"github.com/hshift/hshift/internal/storage"
@@ -60,10 +59,8 @@ func (t *Table) refuseGuarded(c *cell.Cell) error {
 
 // CheckLabels refuses labelled cells from another cluster. A cell holds only
 // its labels' numbers, which each cluster hands out for itself.
-func (t *Target) CheckLabels(ctx context.Context, o job.Options) error {
-	table := o.Source.Table()
-	root, err := t.root(ctx)
-	if err != nil || table == nil || root.Contains(table.Path) {
+func (t *Target) CheckLabels(ctx context.Context, table *source.Table, raw bool, workers int) error {
+	if foreign, err := t.isForeign(ctx, table); err != nil || !foreign {
 		return err
 	}
 	survey, err := table.Survey(ctx)
@@ -71,26 +68,35 @@ func (t *Target) CheckLabels(ctx context.Context, o job.Options) error {
 		return err
 	}
 	t.note("looking for visibility labels among the source's tags; --labels none skips this")
-	ranges, err := table.Ranges(ctx, max(survey.Total.StoredBytes/int64(4*o.Workers), 1<<20))
+	ranges, err := table.Ranges(ctx, max(survey.Total.StoredBytes/int64(4*workers), 1<<20))
 	if err != nil {
 		return err
 	}
 	group, ctx := errgroup.WithContext(ctx)
-	group.SetLimit(o.Workers)
+	group.SetLimit(workers)
 	for _, r := range ranges {
 		group.Go(func() error {
-			cells := table.Scan(ctx, source.ScanOptions{Start: r.Start, Stop: r.Stop, Raw: o.Raw})
+			cells := table.Scan(ctx, source.ScanOptions{Start: r.Start, Stop: r.Stop, Raw: raw})
 			defer cells.Close()
 			for cells.Next() {
-				if _, label := source.Guards(cells.Cell().Tags); label {
-					return fault.Newf(fault.ErrUnsupported, "row %s has a visibility label, and the source lies outside the target's cluster, where the label's number may mean another label or none; "+
-						"pass --labels same if both clusters have the same hbase:labels", cell.Escape(cells.Cell().Row))
+				if source.Labelled(cells.Cell()) {
+					return errForeignLabel(cells.Cell().Row)
 				}
 			}
 			return cells.Err()
 		})
 	}
 	return group.Wait()
+}
+
+func (t *Target) isForeign(ctx context.Context, table *source.Table) (bool, error) {
+	root, err := t.root(ctx)
+	return err == nil && !root.Contains(table.Path), err
+}
+
+func errForeignLabel(row []byte) error {
+	return fault.Newf(fault.ErrUnsupported, "row %s has a visibility label, and the source lies outside the target's cluster, where the label's number may mean another label or none; "+
+		"pass --labels same if both clusters have the same hbase:labels", cell.Escape(row))
 }
 
 // neverHadLabels reports whether a snapshot lies in the root of a cluster that has no hbase:labels.

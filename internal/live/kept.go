@@ -16,6 +16,15 @@ func (t *Table) nameFor(jobDir storage.Path) string {
 	return "hshift-" + t.URL.Table.Qualifier + "-" + shortHash(t.URL.Table.String()+" "+jobDir.String())
 }
 
+// CheckScratch refuses a scratch directory in the cluster's root. A user who reads
+// by a scan may be unable to find the root, and then cannot write there either.
+func (t *Table) CheckScratch(ctx context.Context, scratch storage.Path) error {
+	if root, err := t.root(ctx); err == nil {
+		return source.CheckOutside([]storage.Path{root}, "scratch directory", scratch)
+	}
+	return nil
+}
+
 // Keep makes the copy for a job, and returns its snapshot's directory. Release
 // it even if Keep fails.
 func (t *Table) Keep(ctx context.Context, jobDir, scratch storage.Path, viaScan, raw bool) (storage.Path, error) {

@@ -9,6 +9,7 @@ import (
 	"maps"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/hshift/hshift/cell"
 	"github.com/hshift/hshift/internal/hbase"
@@ -29,6 +30,7 @@ type LoadOptions struct {
 	Move bool
 	// SkipUnmatched passes over families that the table does not have.
 	SkipUnmatched bool
+	Labels        Labels
 	NoVerify      bool
 	DryRun        bool
 	Workers       int
@@ -149,10 +151,31 @@ func (t *Target) prepareFor(ctx context.Context, o LoadOptions, s status, files 
 		}
 	}
 	f.add(t.checkRoom(ctx, planned, load.Shares(files, planned.regions)))
+	if o.Labels == "" {
+		f.add(t.CheckLabels(ctx, assemble(o.Dir, planned.schema, files), true, o.Workers))
+	}
 	if err := f.err(); err != nil || o.DryRun {
 		return len(planned.regions), err
 	}
+	if err := t.rehearseCopy(ctx, o, files); err != nil {
+		return 0, err
+	}
 	return len(planned.regions), t.shape(ctx, s, planned.schema, splits)
+}
+
+// rehearseCopy finds out, before a long copy, whether the servers can move what is
+// staged. A short one shows that as soon by itself.
+func (t *Target) rehearseCopy(ctx context.Context, o LoadOptions, files []load.File) error {
+	const short = 32 << 20
+	var size int64
+	for _, f := range files {
+		size += f.Size
+	}
+	if o.Move || size <= short {
+		return nil
+	}
+	schema := &snapshot.Schema{Families: []snapshot.Family{{Name: string(files[0].Family)}}}
+	return t.rehearse(ctx, &target.Table{Layout: target.BulkLoad, Schema: schema, Tags: []bool{false}, Created: time.Now().UnixMilli()})
 }
 
 // ErrAbsent returns the error for a load into a table that is not there.

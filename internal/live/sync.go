@@ -1,6 +1,7 @@
 package live
 
 import (
+	"cmp"
 	"context"
 	"crypto/rand"
 	"errors"
@@ -32,6 +33,7 @@ type SyncOptions struct {
 	Indexes, Forget []string
 	OpenIndex       func(ctx context.Context, location string) (Index, error)
 	Verify          Proof
+	Labels          Labels
 }
 
 // A Proof says how much of the table is read back after a round.
@@ -110,6 +112,11 @@ func (s *Sync) round(ctx context.Context) (*Round, error) {
 	d, err := s.compare(ctx, work, table, next.AsOf, indexes)
 	if err != nil {
 		return nil, err
+	}
+	if d.Labelled != nil && s.o.Labels != SameLabels {
+		if foreign, err := s.isForeign(ctx, table); err != nil || foreign {
+			return nil, cmp.Or(err, errForeignLabel(d.Labelled))
+		}
 	}
 	if !r.Resumed && d.Rows > 0 {
 		if err := s.clearWay(ctx, d, r); err != nil {
@@ -233,5 +240,8 @@ func (s *Sync) compare(ctx context.Context, work storage.Path, table *source.Tab
 
 func (s *Sync) scratch() (storage.Path, error) {
 	dir, err := s.o.Storage.Path(s.o.Scratch)
+	if err == nil {
+		err = source.CheckOutside(s.base.Dirs, "scratch directory", dir)
+	}
 	return dir.Join("hshift-sync-" + shortHash(s.work.String())), err
 }

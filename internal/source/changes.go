@@ -21,17 +21,6 @@ func Expiry(c *cell.Cell) int64 {
 	return math.MaxInt64
 }
 
-// Labelled reports whether a cell has a visibility label.
-func Labelled(c *cell.Cell) bool {
-	const tagVisibility = 2
-	for tag, rest, ok := cutTag(c.Tags); ok; tag, rest, ok = cutTag(rest) {
-		if tag[2] == tagVisibility {
-			return true
-		}
-	}
-	return false
-}
-
 // Changes returns ranges, of about storedBytes, outside which two snapshots of a
 // table consist of the same files. Tags reports whether t has tags within them.
 // It opens no file of a region that lists the same ones in both.

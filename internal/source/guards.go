@@ -1,5 +1,7 @@
 package source
 
+import "github.com/hshift/hshift/cell"
+
 // The tag types that say who may read a cell.
 const (
 	tagACL          = 1
@@ -13,6 +15,12 @@ func Guards(tags []byte) (acl, label bool) {
 		acl, label = acl || tag[2] == tagACL, label || tag[2] == tagLabelNumbers || tag[2] == tagLabelText
 	}
 	return acl, label
+}
+
+// Labelled reports whether a cell has a visibility label.
+func Labelled(c *cell.Cell) bool {
+	_, label := Guards(c.Tags)
+	return label
 }
 
 // WithoutMOB returns a copy of the tags that are not part of a MOB reference.

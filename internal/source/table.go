@@ -136,3 +136,13 @@ func forEach(ctx context.Context, n int, do func(i int) error) error {
 	}
 	return ctx.Err()
 }
+
+// CheckOutside refuses to let a command write within what it reads. The role says what the path is for.
+func CheckOutside(read []storage.Path, role string, path storage.Path) error {
+	for _, dir := range read {
+		if dir.Contains(path) {
+			return fault.Newf(fault.ErrUsage, "%s %s lies inside the source's %s, which must not change; choose another place", role, path, dir)
+		}
+	}
+	return nil
+}

@@ -11,13 +11,14 @@ import (
 
 // SparkEnv returns the variables under which `--engine spark` runs on a real
 // Spark with two executor processes. Each application starts and stops its own.
-func SparkEnv(t testing.TB) []string {
+// A secured cluster's confDir leads to its KDC; any other may be empty.
+func SparkEnv(t testing.TB, confDir string) []string {
 	t.Helper()
 	if err := EnginesInstalled(); err != nil {
 		harness.Missing(t, err)
 	}
 	// Executors work inside the installation, so each test gets one of links.
-	home, flags := t.TempDir(), strings.Join(append(QuickJVM("", "").Flags[1:], unverified...), " ")
+	home, flags := t.TempDir(), strings.Join(append(QuickJVM(confDir, "").Flags[1:], unverified...), " ")
 	conf := filepath.Join(home, "conf")
 	defaults := []string{
 		"spark.master local-cluster[2,1,512]", "spark.executor.memory 512m", "spark.driver.memory 512m",

@@ -1,6 +1,7 @@
 package hbase_test
 
 import (
+	"cmp"
 	"fmt"
 	"math/rand/v2"
 	"os"
@@ -29,19 +30,21 @@ var (
 // eachSeed runs a subtest for seed 1, or with slow scenarios for seeds 1 to
 // many. HSHIFT_TEST_SEED=N runs that seed alone.
 func eachSeed(t *testing.T, many uint64, test func(*testing.T, *rand.Rand)) {
-	first, last := uint64(1), uint64(1)
-	if text := os.Getenv("HSHIFT_TEST_SEED"); text != "" {
-		seed, err := strconv.ParseUint(text, 10, 64)
-		if err != nil {
-			t.Fatal("HSHIFT_TEST_SEED:", err)
-		}
-		first, last = seed, seed
-	} else if harness.All() {
-		last = many
+	if !harness.All() {
+		many = 1
 	}
-	for seed := first; seed <= last; seed++ {
+	for seed := seedOr(t, 1); seed <= seedOr(t, many); seed++ {
 		t.Run(fmt.Sprint("seed", seed), func(t *testing.T) { test(t, seeded(seed)) })
 	}
+}
+
+// seedOr returns the seed that the environment names, if it does.
+func seedOr(t *testing.T, usual uint64) uint64 {
+	seed, err := strconv.ParseUint(cmp.Or(os.Getenv("HSHIFT_TEST_SEED"), fmt.Sprint(usual)), 10, 64)
+	if err != nil {
+		t.Fatal("HSHIFT_TEST_SEED:", err)
+	}
+	return seed
 }
 
 func seeded(seed uint64) *rand.Rand { return rand.New(rand.NewPCG(seed, 0)) }

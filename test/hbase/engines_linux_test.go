@@ -24,7 +24,7 @@ type engines struct {
 
 func TestEngines(t *testing.T) {
 	shell(t)
-	env := cluster.SparkEnv(t)
+	env := cluster.SparkEnv(t, "")
 	yarn, err := live.StartYARN(t.TempDir())
 	succeed(t, err)
 	t.Cleanup(yarn.Stop)

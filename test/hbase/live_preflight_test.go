@@ -27,6 +27,29 @@ func TestLivePreflight(t *testing.T) {
 		noTraces(t, staging, source, target)
 	})
 
+	t.Run("a mistyped table is not appended to", func(t *testing.T) {
+		refused(t, 1, []string{"migrate", served(source), served("mistyped"), "--append"}, "does not exist", "leave out --append")
+	})
+
+	t.Run("scratch in the cluster's root", func(t *testing.T) {
+		refused(t, 2, []string{"migrate", served(source), t.TempDir(), "--via", "scan", "--scratch", live.Root() + "/data/tmp"}, "inside the source's")
+	})
+
+	t.Run("a codec that the servers cannot read", func(t *testing.T) {
+		harness.Slow(t)
+		target := cluster.Unique("n")
+		refused(t, 1, []string{"migrate", served(source), served(target), "--staging", staging.Name, "--compression", "ZSTD", "--zstd-form", "hadoop", "--target-conf", plainConf(t)}, "--zstd-form")
+		noTraces(t, staging, source, target)
+	})
+
+	t.Run("coprocessors", func(t *testing.T) {
+		harness.Slow(t)
+		const class = "org.apache.hadoop.hbase.coprocessor.MultiRowMutationEndpoint"
+		target := create(t, cluster.Schema{Families: ordinaryFamilies()})
+		hshift(t, "table", "alter", served(target), "--add-coprocessor", class)
+		refused(t, 0, []string{"migrate", served(source), served(target), "--dry-run"}, "bypasses the put hooks", class)
+	})
+
 	t.Run("dry run", func(t *testing.T) {
 		target, dir := cluster.Unique("n"), hdfsDir(t)
 		shell(t).WriteFiles(source, dir.String(), evenCells(10, "a")...)
@@ -113,6 +136,10 @@ func TestLivePermissions(t *testing.T) {
 	early(asAda("migrate", source, served(target)), "--staging")
 	succeed(t, home.FS.SetAccess(t.Context(), home.Name, storage.Access{User: "ada"}))
 	early(asAda("migrate", source, served(target), "--chmod", "200"), "cannot read or move", "--chmod")
+	large := t.TempDir()
+	hshift(t, "gen", large+"/table", "--rows", "500000")
+	hshift(t, "migrate", large+"/table", large+"/files", "--layout", "bulkload")
+	early(asAda("load", large+"/files", served(target), "--create", "--chmod", "200"), "trying a load", "cannot read or move")
 
 	proxy, url := rpcProxy(t, target)
 	user := adasClient(t)
@@ -121,12 +148,14 @@ func TestLivePermissions(t *testing.T) {
 			for _, p := range tree(t, home) {
 				if info, err := user.Stat(p.Name); err != nil || info.Mode()&0o002 != 0 {
 					t.Errorf("%s is world-writable: %v", p, err)
+				} else if strings.HasSuffix(p.Parent().Name, "/a") && info.(*hdfs.FileInfo).OwnerGroup() != "ada" {
+					t.Errorf("%s is not of the group that was asked for", p)
 				}
 			}
 		}
 		return cluster.Fault{}
 	})
-	if r := asAda("migrate", source, url); r.Code != 0 {
+	if r := asAda("migrate", source, url, "--chgrp", "ada"); r.Code != 0 {
 		t.Fatal(r.Stderr)
 	}
 	sameCells(t, "the table", shell(t).Scan(target, allVersions), asScanned(evenCells(100, "a", "b")))

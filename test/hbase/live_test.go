@@ -199,7 +199,7 @@ func TestLiveSources(t *testing.T) {
 	shell(t).Mutate(source, cluster.Cell{Row: "later", Column: "a:q", Timestamp: past})
 	sameCells(t, "the snapshot's count", hshift(t, "count", served(source), "--snapshot", name), "100 row(s), 200 cell(s)\n")
 	holdsAll(t, "the description", hshift(t, "describe", served(source)), source)
-	holdsAll(t, "the analysis", hshift(t, "analyze", served(source), "--json"), `"verdict"`)
+	holdsAll(t, "the analysis", hshift(t, "analyze", served(source), "--json"), `"verdict"`, `"requests"`)
 	refused(t, 0, []string{"migrate", served(source), served(target), "--via", "scan", "--key", bitreverse, "--staging", staging.Name}, "gets no tags")
 	migration{source, target, bitreverse, nil}.checkScans(t, allVersions)
 	hshift(t, "verify", served(source), served(target), "--via", "scan", "--key", bitreverse)

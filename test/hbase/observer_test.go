@@ -267,8 +267,8 @@ func TestObserverFollowsEveryKindOfWrite(t *testing.T) {
 
 // The observer works out what a row will show. HBase judges that, with few timestamps so that all kinds of cell meet.
 func TestObserverForeseesWhatHBaseShows(t *testing.T) {
-	seed := rand.Uint64()
-	random := rand.New(rand.NewPCG(seed, 0))
+	seed := seedOr(t, rand.Uint64())
+	random := seeded(seed)
 	pick := func(from ...string) string { return from[random.IntN(len(from))] }
 	bare, far := index.Column{Family: "cf"}, index.Column{Family: "x", Qualifier: "far"}
 	o := observe(t, cluster.Schema{Families: []string{steadyFamily + " DATA_BLOCK_ENCODING=FAST_DIFF", "x VERSIONS=1000 IS_MOB=true MOB_THRESHOLD=0"}},
@@ -300,7 +300,7 @@ func TestObserverForeseesWhatHBaseShows(t *testing.T) {
 }
 
 func startWriters(t *testing.T, o *observed, w cluster.Writers) *cluster.Writers {
-	w.Seed = rand.Uint64()
+	w.Seed = seedOr(t, rand.Uint64())
 	t.Logf("the writers' seed is %d", w.Seed)
 	w.Start(o.Shell, o.data)
 	t.Cleanup(func() { w.Stop() })

@@ -207,6 +207,33 @@ func TestSyncFollowsASeededWriter(t *testing.T) {
 	})
 }
 
+// The writers never pause for a round, and the source's regions do not stay as they are.
+func TestSyncWhileTheApplicationWrites(t *testing.T) {
+	harness.Slow(t)
+	s := shell(t)
+	f := follow(t, []string{"a", "cf VERSIONS=1000"}, reverseKey, largeCells(past, "a"))
+	refused(t, 2, f.args("--scratch", live.Root()+"/archive/tmp"), "inside the source's")
+	writers := cluster.Writers{Seed: seedOr(t, 1), Threads: 2, Rows: 200, Values: 5, Pause: 10 * time.Millisecond}
+	writers.Start(s, f.from)
+	defer writers.Stop()
+	loads := 0
+	for _, upkeep := range []func(){
+		func() { s.Flush(f.from) },
+		func() { s.Compact(f.from); s.Split(f.from, "r15") },
+		func() { f.write(largeCells(past+1, "b")...); f.write(marker("DeleteFamily", rowKey(7), past+1)) },
+		func() { s.Compact(f.from) },
+	} {
+		writers.Await(200)
+		upkeep()
+		loads += f.sync().Rounds[0].Files
+	}
+	writers.Stop()
+	if o := f.sync("--final"); o.Verdict != "go" || !o.Verified || loads == 0 {
+		t.Fatalf("after rounds with %d files, the cut-over says %+v", loads, o)
+	}
+	f.check()
+}
+
 func TestSyncIndexedValueGoesFromAToBToA(t *testing.T) {
 	harness.Slow(t)
 	f := follow(t, []string{"a VERSIONS=3"}, reverseKey, []cluster.Cell{at("r0", past, "A"), at("r1", past, "A"), at("r10", past, "A"), {Row: "r1", Column: "a:c", Timestamp: past, Value: "c"}})

@@ -132,6 +132,20 @@ func (s *site) guardedCells(t *testing.T) {
 	alice.refused(back, "row labelled has a visibility label", "--labels same")
 	alice.run(append(back, "--labels", "same")...)
 	s.sameButPrefixed(t, again, source)
+
+	files, loadedInto := s.home(cluster.Alice), s.newName()
+	alice.run("migrate", url(source), files, "--layout", "bulkload", "--key", prefixed)
+	load := []string{"load", files, url(loadedInto), "--create"}
+	alice.refused(load, "row new-labelled has a visibility label", "--labels same")
+	alice.run(append(load, "--labels", "same")...)
+	s.sameButPrefixed(t, loadedInto, source)
+
+	shell.PutGuarded(source, cluster.Cell{Row: "later", Column: "a:q", Timestamp: 8, Value: "for alice"}, "label="+label)
+	newer := filepath.Join(t.TempDir(), "newer")
+	alice.run("migrate", url(source), newer)
+	alice.refused([]string{"sync", newer, url(again)}, "row later has a visibility label", "--labels same")
+	alice.run("sync", newer, url(again), "--labels", "same")
+	s.sameButPrefixed(t, again, source)
 }
 
 // twoPrincipals has a user read who may not write, and one write who may not read.

@@ -32,6 +32,7 @@ func TestSecured(t *testing.T) {
 			t.Run("on YARN", s.onYARN)
 			if level == "privacy" {
 				finishLongJobs := s.beginLongJobs(t)
+				t.Run("on Spark", s.onSpark)
 				t.Run("errors", s.errors)
 				t.Run("verbs", s.verbs)
 				t.Run("guarded cells", s.guardedCells)

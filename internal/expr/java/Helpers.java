@@ -1,3 +1,13 @@
+import java.nio.ByteBuffer;
+import java.nio.ByteOrder;
+import java.nio.charset.StandardCharsets;
+import java.security.MessageDigest;
+import java.security.NoSuchAlgorithmException;
+import java.util.ArrayList;
+import java.util.Arrays;
+import java.util.List;
+import java.util.zip.CRC32;
+
 // The methods that a printed class may need, each named after the function that it stands for.
 // A class gets those that it calls. A method must have no empty line, and call only those above it.
 final class Helpers {
