@@ -81,7 +81,7 @@ func TestMistakesInJobFiles(t *testing.T) {
 		head + "prefix: #1":                                       "line 3: prefix has no value",
 		head + `prefix: "\xC3"`:                                   "line 3: in double quotes",
 		head + `splits: [a, "b\x2C"]`:                             "line 3: in double quotes",
-		head + `where: !false || true`:                            "line 3: YAML takes what begins with ! for a tag",
+		head + `where: !false`:                                    "line 3: YAML takes what begins with ! for a tag",
 		head + `where: ! hascol("a:b")`:                           "line 3: YAML takes what begins with ! for a tag",
 		head + `key: "a" + key`:                                   "put single quotes round",
 		head + "columns:\n\t- a":                                  "indent with spaces",

@@ -59,6 +59,8 @@ def delegation(spark: Any) -> Iterator[bytes]:
 
 
 def configuration() -> SparkConf:
+    # This starts the JVM, before which a SparkConf holds nothing of what spark-submit was told.
+    SparkContext.setSystemProperty("hshift.engine", "spark")
     conf = SparkConf()
     cpus = int(conf.get("spark.task.cpus", "1"))
     per_executor = max(int(conf.get("spark.executor.cores", "1")) // cpus, 1)

@@ -17,7 +17,11 @@ const (
 	// streamingMemory is for the JVM that starts the process, and does nothing else.
 	streamingMemory = 384 << 20
 	streamingHeap   = 256 << 20
-	killTime        = 2 * time.Minute
+	// YARN by default kills a container that maps more than 2.1 times its memory. Go
+	// reserves over 1 GiB of addresses, and so would the JVM without these options.
+	leastContainer = 1792 << 20
+	smallJVM       = "-XX:CompressedClassSpaceSize=64m -XX:ReservedCodeCacheSize=48m"
+	killTime       = 2 * time.Minute
 )
 
 // yarn runs a submission as a Hadoop Streaming job with a map for each batch.
@@ -70,11 +74,13 @@ func (y yarn) Launch(ctx context.Context, s Submission) error {
 	if err := s.Dir.Join("batches").WriteFile(storage.Unpaced(ctx), numbers); err != nil {
 		return err
 	}
+	container := max(s.Memory+streamingMemory, leastContainer)
 	options := []string{
 		"mapreduce.framework.name=yarn", "mapreduce.job.name=" + s.Name, "mapreduce.input.lineinputformat.linespermap=1",
 		// Unless the site says otherwise, Hadoop gives the JVM most of the container.
-		fmt.Sprintf("mapreduce.job.heap.memory-mb.ratio=%.4f", streamingHeap/float64(s.Memory+streamingMemory)),
-		fmt.Sprint("mapreduce.map.memory.mb=", mebibytes(s.Memory+streamingMemory)),
+		fmt.Sprintf("mapreduce.job.heap.memory-mb.ratio=%.4f", streamingHeap/float64(container)),
+		"mapreduce.map.env.JAVA_TOOL_OPTIONS=" + smallJVM,
+		fmt.Sprint("mapreduce.map.memory.mb=", mebibytes(container)),
 	}
 	if s.Slots > 0 {
 		options = append(options, fmt.Sprint("mapreduce.job.running.map.limit=", s.Slots))

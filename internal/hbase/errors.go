@@ -29,6 +29,8 @@ var (
 	ErrRegionGone = errors.New("the region is gone")
 	// ErrDenied marks a request for which the user lacks a permission.
 	ErrDenied = errors.New("access is denied")
+	// ErrSpaceQuota marks a request that the space quotas do not let through.
+	ErrSpaceQuota = errors.New("a space quota refuses")
 	// ErrUncertain marks a change that may have been made, in whole or in part,
 	// although it failed or no reply came.
 	ErrUncertain = errors.New("the outcome is not known")
@@ -86,6 +88,7 @@ var exceptions = map[string]struct {
 	"TableNotEnabledException":      {ErrDisabled, "the table is not enabled; 'hshift table enable' enables it"},
 	"SnapshotDoesNotExistException": {ErrNoSnapshot, "the snapshot does not exist; 'hshift snapshot list' shows those that do"},
 	"SnapshotExistsException":       {ErrSnapshotExists, "the snapshot exists already; choose another name, or delete it first"},
+	"SpaceLimitingException":        {ErrSpaceQuota, "HBase's space quotas refuse: %s"},
 
 	"TableNotDisabledException":   {nil, "the table is not disabled; 'hshift table disable' disables it"},
 	"NoSuchColumnFamilyException": {nil, "the table lacks a column family; 'hshift table describe' shows those that it has"},

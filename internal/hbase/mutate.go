@@ -36,12 +36,17 @@ type mutation struct {
 // some rows may have been written. Cells with the timestamp Latest are not sent
 // again once they may have arrived, and the error is then an ErrUncertain.
 func (c *Client) Mutate(ctx context.Context, table snapshot.TableName, cells []*cell.Cell) error {
-	pending := newMutations(cells)
-	err := c.retry(ctx, func() (err error) {
-		pending, err = c.sendMutations(ctx, table, pending)
-		return c.explain(ctx, table, err)
-	})
-	return failed(err, "write to %s", table)
+	const rowsAtOnce = 4000 // servers warn of more than 5,000, or are set to refuse them
+	for pending := range slices.Chunk(newMutations(cells), rowsAtOnce) {
+		err := c.retry(ctx, func() (err error) {
+			pending, err = c.sendMutations(ctx, table, pending)
+			return c.explain(ctx, table, err)
+		})
+		if err != nil {
+			return failed(err, "write to %s", table)
+		}
+	}
+	return nil
 }
 
 func newMutations(cells []*cell.Cell) (mutations []mutation) {

@@ -26,26 +26,36 @@ func snapshotRequest(name string, table snapshot.TableName) pb.Builder {
 
 // CreateSnapshot flushes a table and takes a snapshot of it, which is finished
 // when it returns. The table may be disabled. It may fail with ErrNoTable or
-// ErrSnapshotExists.
+// ErrSnapshotExists. The master may give it a default TTL.
 func (c *Client) CreateSnapshot(ctx context.Context, table snapshot.TableName, name string) error {
+	return c.createSnapshot(ctx, table, name, 0)
+}
+
+// CreateLastingSnapshot is CreateSnapshot for one that must stay until it is deleted.
+func (c *Client) CreateLastingSnapshot(ctx context.Context, table snapshot.TableName, name string) error {
+	return c.createSnapshot(ctx, table, name, -1)
+}
+
+func (c *Client) createSnapshot(ctx context.Context, table snapshot.TableName, name string, ttl int64) error {
 	if _, err := c.Schema(ctx, table); err != nil {
 		return err
 	}
 	// The procedure fails if another snapshot of the table is being taken.
-	return failed(c.retry(ctx, func() error { return c.takeSnapshot(ctx, table, name) }), "take snapshot %s of %s", name, table)
+	return failed(c.retry(ctx, func() error { return c.takeSnapshot(ctx, table, name, ttl) }), "take snapshot %s of %s", name, table)
 }
 
-func (c *Client) takeSnapshot(ctx context.Context, table snapshot.TableName, name string) error {
+func (c *Client) takeSnapshot(ctx context.Context, table snapshot.TableName, name string, ttl int64) error {
 	schema, err := c.Schema(ctx, table)
 	if err != nil {
 		return err
 	}
-	body := snapshotRequest(name, table)
+	description := pb.Builder{}.String(1, name).String(2, table.String()).Int(8, ttl)
 	if schema.ReadOnly() {
 		// Its regions hold nothing in memory and refuse to flush, for which HBase would wait for ever.
 		const skipFlush = 2
-		body = pb.Builder{}.Bytes(1, pb.Builder{}.String(1, name).String(2, table.String()).Int(4, skipFlush))
+		description = description.Int(4, skipFlush)
 	}
+	body := pb.Builder{}.Bytes(1, description)
 	// Before 2.6 the master ignores the nonce, and runs no procedure.
 	r, err := c.submit(ctx, request{method: "Snapshot", body: c.withNonce(body, 2), once: !c.AtLeast(2, 6)})
 	id, err := decode(r, err, func(m pb.Message) int64 { return m.Int(2) })

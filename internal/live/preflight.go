@@ -140,6 +140,9 @@ func (t *Target) rehearse(ctx context.Context, like *target.Table) error {
 		}
 	}()
 
+	if err := t.keepPrivate(ctx); err != nil {
+		return err
+	}
 	row, out := []byte("row"), files.NewRegionWriter(ctx, nil)
 	defer out.Abort()
 	for _, f := range files.Schema.Families {

@@ -63,10 +63,10 @@ func (t *Table) takeSnapshot(ctx context.Context, name string) error {
 		return err
 	}
 	t.note(fmt.Sprintf("taking snapshot %s of table %s", name, t.URL.Table))
-	err := t.cluster.CreateSnapshot(ctx, t.URL.Table, name)
+	err := t.cluster.CreateLastingSnapshot(ctx, t.URL.Table, name)
 	if errors.Is(err, hbase.ErrSnapshotExists) {
 		if err = t.cluster.DeleteSnapshot(ctx, name); err == nil {
-			err = t.cluster.CreateSnapshot(ctx, t.URL.Table, name)
+			err = t.cluster.CreateLastingSnapshot(ctx, t.URL.Table, name)
 		}
 	}
 	return err

@@ -53,6 +53,10 @@ func (t *Table) Target(ctx context.Context, staging Staging) (*Target, error) {
 	if err != nil {
 		return nil, err
 	}
+	if strings.HasPrefix(root.String(), "s3://") { // where a load could not tell by a rename what became of a file
+		return nil, fault.Newf(fault.ErrUnsupported, "the cluster's root %s is on S3, and hshift loads only into one on HDFS or a local disk; "+
+			"migrate to a directory, and clone that snapshot or load it with the cluster's own tool", root)
+	}
 	conf, err := t.storage.Conf()
 	if err != nil {
 		return nil, err
@@ -175,6 +179,9 @@ func (t *Target) runLoad(ctx context.Context, o load.Options, state *load.State,
 
 // explain adds the usual cause of a load that the servers refuse.
 func (t *Target) explain(err error) error {
+	if errors.Is(err, hbase.ErrSpaceQuota) && t.cluster.Secured() {
+		return fmt.Errorf("%w; to measure the files, the servers' own user must be able to enter %s: see --chgrp and --chmod", err, t.work)
+	}
 	if !errors.Is(err, load.ErrRefused) {
 		return err
 	}

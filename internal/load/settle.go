@@ -2,10 +2,16 @@ package load
 
 import (
 	"context"
+	"errors"
+	"io/fs"
+	"slices"
+	"strings"
 	"time"
 
 	"golang.org/x/sync/errgroup"
 
+	"github.com/hshift/hshift/internal/hbase"
+	"github.com/hshift/hshift/internal/snapshot"
 	"github.com/hshift/hshift/internal/storage"
 )
 
@@ -28,12 +34,19 @@ func (l *loader) settle(ctx context.Context, files []File) error {
 	}
 	l.mu.Unlock()
 
+	if len(sent) == 0 {
+		return nil
+	}
+	regions, err := l.Cluster.Regions(ctx, l.Table)
+	if err != nil && !errors.Is(err, hbase.ErrNoTable) {
+		return err
+	}
 	gone := make([]bool, len(sent))
 	group, searching := errgroup.WithContext(ctx)
 	group.SetLimit(parallelCalls)
 	for i, f := range sent {
 		group.Go(func() (err error) {
-			gone[i], err = l.takeBack(searching, f, tokens)
+			gone[i], err = l.takeBack(searching, f, tokens, regions)
 			return err
 		})
 	}
@@ -54,16 +67,23 @@ func (l *loader) settle(ctx context.Context, files []File) error {
 }
 
 // takeBack returns a file to its place, or reports that a store has it.
-func (l *loader) takeBack(ctx context.Context, f File, tokens []string) (loaded bool, err error) {
+func (l *loader) takeBack(ctx context.Context, f File, tokens []string, regions []hbase.Region) (loaded bool, err error) {
 	home := l.path(f)
 	// The file's own place comes last too, since a server that fails moves it back there.
 	places := []storage.Path{home}
+	var dir storage.Path
 	for _, token := range tokens {
-		dir, err := l.Storage.Path(token)
-		if err != nil {
+		if dir, err = l.Storage.Path(token); err != nil {
 			return false, err
 		}
 		places = append(places, dir.Join(string(f.Family), f.Name))
+	}
+	if len(tokens) > 0 && len(regions) > 0 {
+		stranded, err := l.strandedInStore(ctx, f, dir.Parent().Parent(), regions)
+		if err != nil {
+			return false, err
+		}
+		places = append(places, stranded...)
 	}
 	places = append(places, home)
 
@@ -83,6 +103,24 @@ func (l *loader) takeBack(ctx context.Context, f File, tokens []string) (loaded 
 			}
 		}
 	}
+}
+
+// strandedInStore returns the place in the store's directory where the file may lie
+// unserved. Under the FILE tracker a server moves it there at once, and lists it later.
+func (l *loader) strandedInStore(ctx context.Context, f File, root storage.Path, regions []hbase.Region) ([]storage.Path, error) {
+	i, _ := f.span(regions)
+	place := root.Join(snapshot.DataDir, l.Table.Namespace, l.Table.Qualifier, regions[i].EncodedName(), string(f.Family), f.Name)
+	switch there, err := place.Exists(ctx); {
+	case errors.Is(err, fs.ErrPermission):
+		return nil, nil
+	case err != nil || !there:
+		return []storage.Path{place}, err
+	}
+	served, err := l.Cluster.StoreFiles(ctx, regions[i])
+	if err != nil || slices.ContainsFunc(served, func(url string) bool { return strings.HasSuffix(url, place.Name) }) {
+		return nil, err
+	}
+	return []storage.Path{place}, nil
 }
 
 // find returns the index of the first of the places that exists, or -1.

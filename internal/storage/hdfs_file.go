@@ -11,6 +11,8 @@ import (
 	"time"
 
 	"github.com/colinmarc/hdfs/v2"
+
+	"github.com/hshift/hshift/internal/fault"
 )
 
 // The client's calls cannot be interrupted, only left behind, so they must not
@@ -27,6 +29,8 @@ func (h *hdfsFS) Open(ctx context.Context, name string) (File, error) {
 			return nil, err
 		} else if info.IsDir() {
 			return nil, errIsDir
+		} else if h.security != nil && hdfsStatus(info).GetFileEncryptionInfo() != nil {
+			return nil, fault.Newf(fault.ErrUnsupported, "it lies in an encryption zone, and hshift cannot log in to a secured KMS; read a live table with --via scan")
 		}
 		return info, refuseErasureCoding(info)
 	})

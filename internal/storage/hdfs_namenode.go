@@ -225,7 +225,7 @@ func judgeReply(header []byte) error {
 	}
 	exception, message := fields[exceptionField], firstLine(fields[messageField])
 	switch exception[strings.LastIndexByte(exception, '.')+1:] {
-	case "StandbyException":
+	case "StandbyException", "ObserverRetryOnActiveException":
 		return errStandby
 	case "RetriableException", "NotReplicatedYetException":
 		return fmt.Errorf("%w: %s", errNotReady, message)

@@ -24,6 +24,7 @@ func TestWhichRepliesSettleACall(t *testing.T) {
 	for text, want := range map[string]error{
 		string(reply("java.io.FileNotFoundException")):                                    nil,
 		string(reply("org.apache.hadoop.ipc.StandbyException")):                           errStandby,
+		string(reply("org.apache.hadoop.ipc.ObserverRetryOnActiveException")):             errStandby,
 		string(reply("org.apache.hadoop.ipc.RetriableException")):                         errNotReady,
 		string(reply("org.apache.hadoop.hdfs.server.namenode.NotReplicatedYetException")): errNotReady,
 		"HTTP/1.1 400 Bad Request":                                                        errNotNamenode,

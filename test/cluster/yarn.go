@@ -109,8 +109,7 @@ func (c *Cluster) yarnConf(home string, jvm JVM, addresses []string) map[string]
 			"yarn.nodemanager.address":                      addresses[7],
 			"yarn.nodemanager.aux-services":                 "mapreduce_shuffle",
 			"yarn.nodemanager.log-dirs":                     filepath.Join(home, "containers"),
-			"yarn.nodemanager.resource.memory-mb":           "4096",
-			"yarn.nodemanager.vmem-check-enabled":           "false",
+			"yarn.nodemanager.resource.memory-mb":           "6144",
 			"yarn.nodemanager.disk-health-checker.enable":   "false",
 			"yarn.scheduler.minimum-allocation-mb":          "128",
 			"yarn.application.classpath":                    classPath,
@@ -130,7 +129,7 @@ func (c *Cluster) yarnConf(home string, jvm JVM, addresses []string) map[string]
 			"mapreduce.shuffle.port":                   "0",
 			"mapreduce.client.submit.file.replication": "1",
 			"yarn.app.mapreduce.am.command-opts":       flags,
-			"yarn.app.mapreduce.am.resource.mb":        "768",
+			"yarn.app.mapreduce.am.resource.mb":        "2048",
 			"yarn.app.mapreduce.am.staging-dir":        "/tmp/" + Unique("yarn"),
 
 			// For speed.

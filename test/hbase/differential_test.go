@@ -16,7 +16,7 @@ import (
 // find in its files what HBase's own scan returns.
 func TestDifferential(t *testing.T) {
 	eachSeed(t, 10, func(t *testing.T, r *rand.Rand) {
-		h := newHistory(t, r)
+		h := newHistory(t, r, "")
 		h.play(h.flush, h.flush, h.bulkLoad, h.bulkLoad, h.split, h.merge, h.clone, h.compact)
 		h.checkExport()
 	})
@@ -26,7 +26,8 @@ func TestDifferential(t *testing.T) {
 // scan of the whole table is a judge: see Workload.Interleave.
 func TestEmptyQualifierAmongFamilyMarkers(t *testing.T) {
 	eachSeed(t, 4, func(t *testing.T, r *rand.Rand) {
-		h := newHistory(t, r)
+		// The switch to streaming reads seeks in every file, which changes what HBase overlooks.
+		h := newHistory(t, r, " hbase.storescanner.pread.max.bytes=1000000000")
 		h.work.Interleave, h.work.Deletes = true, 0.2
 		steps := []func(){h.flush, h.bulkLoad}
 		if harness.All() {
@@ -61,7 +62,7 @@ type history struct {
 	borrowsMOB bool
 }
 
-func newHistory(t *testing.T, r *rand.Rand) *history {
+func newHistory(t *testing.T, r *rand.Rand, settings string) *history {
 	// Under the TTLs below, a cell expired long ago or lives for another day.
 	recent := time.Now().Add(-time.Hour).Truncate(time.Hour).UnixMilli()
 	h := &history{t: t, sh: shell(t), rand: r, work: cluster.Workload{
@@ -87,7 +88,7 @@ func newHistory(t *testing.T, r *rand.Rand) *history {
 	t.Logf("families:\n%s", strings.Join(families, "\n"))
 	h.table = create(t, cluster.Schema{
 		Families: families,
-		Settings: "hbase.store.file-tracker.impl=" + cluster.Pick(r, "DEFAULT", "DEFAULT", "FILE"),
+		Settings: "hbase.store.file-tracker.impl=" + cluster.Pick(r, "DEFAULT", "DEFAULT", "FILE") + settings,
 		Splits:   []string{h.work.Rows[8], h.work.Rows[16]},
 	})
 	return h

@@ -1,7 +1,9 @@
 package hbase_test
 
 import (
+	"bufio"
 	"bytes"
+	"encoding/json"
 	"os"
 	"os/exec"
 	"regexp"
@@ -39,9 +41,19 @@ func TestEngines(t *testing.T) {
 	for _, engine := range []string{"yarn", "spark"} {
 		t.Run(engine, func(t *testing.T) {
 			table := newName(t)
-			r := harness.Run(t, e.migrate(t, engine, table))
+			var flags []string
+			events := t.TempDir()
+			if engine == "spark" {
+				for _, option := range []string{"executor.memoryOverhead=777m", "eventLog.enabled=true", "eventLog.dir=file://" + events} {
+					flags = append(flags, "--engine-option", "spark."+option)
+				}
+			}
+			r := harness.Run(t, e.migrate(t, engine, table, flags...))
 			if r.Code != 0 {
 				t.Fatal(r.Stderr)
+			}
+			if engine == "spark" {
+				holdsAll(t, "Spark's settings", fileContents(t, events+"/app*")[0], `"spark.executor.memoryOverhead":"777m"`)
 			}
 			holdsAll(t, "the progress", r.Stderr, "the read tasks run as app", "the write tasks run as app", "the verify tasks run as app", "the confirm tasks run as app")
 			sameCells(t, "HBase's scan", shell(t).Scan(table, allVersions), e.want)
@@ -50,6 +62,7 @@ func TestEngines(t *testing.T) {
 		t.Run(engine+" reports errors", func(t *testing.T) { e.reportsErrors(t, engine) })
 	}
 	t.Run("interrupted on both", e.interruptedOnBoth)
+	t.Run("begun on YARN and finished here", e.finishedHere)
 }
 
 func (e engines) migrate(t *testing.T, engine, table string, flags ...string) *exec.Cmd {
@@ -140,6 +153,30 @@ func (e engines) interruptedOnBoth(t *testing.T) {
 		}
 	}
 	harness.Output(t, e.migrate(t, "local", table))
+	sameCells(t, "HBase's scan", shell(t).Scan(table, allVersions), e.want)
+}
+
+// finishedHere keeps what YARN's tasks have done.
+func (e engines) finishedHere(t *testing.T) {
+	harness.Slow(t)
+	table := newName(t)
+	job := e.migrate(t, "yarn", table)
+	progress, err := job.StderrPipe()
+	succeed(t, err)
+	succeed(t, job.Start())
+	for lines := bufio.NewScanner(progress); lines.Scan(); {
+		if strings.Contains(lines.Text(), "the write tasks run as") {
+			succeed(t, job.Process.Signal(os.Interrupt))
+		}
+	}
+	if job.Wait() == nil {
+		t.Fatal("the job was not interrupted")
+	}
+	var report struct{ Phases []struct{ Tasks, Kept int } }
+	succeed(t, json.Unmarshal([]byte(harness.Output(t, e.migrate(t, "local", table, "--json"))), &report))
+	if read := report.Phases[0]; read.Tasks == 0 || read.Kept != read.Tasks {
+		t.Errorf("of the read tasks, %+v", read)
+	}
 	sameCells(t, "HBase's scan", shell(t).Scan(table, allVersions), e.want)
 }
 

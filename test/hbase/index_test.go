@@ -57,7 +57,7 @@ indexes:
 	}
 	sameCells(t, "rows", shell(t).Scan(rows, allVersions), wantRows.String())
 	sameCells(t, "lists", shell(t).Scan(list, allVersions), wantLists.String())
-	holdsAll(t, "the index's settings", strings.Join(shell(t).Settings(rows), "\n"), "hshift.index.column", "cf:age", "GZ")
+	holdsAll(t, "the index's settings", strings.Join(slices.Concat(shell(t).Settings(rows), shell(t).Describe(rows)), "\n"), "hshift.index.column", "cf:age", "GZ")
 	if splits := shell(t).Splits(rows); len(splits) != 1 {
 		t.Errorf("the index is split at %q", splits)
 	}

@@ -56,7 +56,7 @@ func TestLivePreflight(t *testing.T) {
 		proxy, url := rpcProxy(t, target)
 		proxy.Inject(func(call cluster.Call) cluster.Fault {
 			// On a new cluster hbase:meta is flushed, since its file shows where the root is.
-			if !regexp.MustCompile(`^(Get.*|List.*|Meta|Scan|FlushRegion)$`).MatchString(call.Method) {
+			if !regexp.MustCompile(`^([Gg]et.*|List.*|Meta|Scan|FlushRegion)$`).MatchString(call.Method) {
 				t.Errorf("a dry run calls %s", call.Method)
 			}
 			return cluster.Fault{}

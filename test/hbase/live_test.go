@@ -9,6 +9,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/hshift/hshift/internal/pb"
 	"github.com/hshift/hshift/internal/storage"
 	"github.com/hshift/hshift/test/cluster"
 	"github.com/hshift/hshift/test/harness"
@@ -168,11 +169,21 @@ func TestLiveToLive(t *testing.T) {
 	sameCells(t, "the count", hshift(t, "count", served(source)), "1000 row(s), 2000 cell(s)\n")
 	holdsAll(t, "the status", hshift(t, "status", served(target), "--json"), `"done"`)
 	if kept := traces(t, source, target); len(kept) != 1 || !strings.HasPrefix(kept[0], "hshift-"+source) {
-		t.Errorf("hshift keeps %q, want the source's snapshot alone", kept)
+		t.Fatalf("hshift keeps %q, want the source's snapshot alone", kept)
+	} else if ttl := snapshotTTL(t, kept[0]); ttl >= 0 {
+		t.Errorf("the snapshot has the TTL %d, so the master's default would apply", ttl)
 	}
 	hshift(t, "clean", served(target))
 	noTraces(t, locate(t, live.ConfDir(), o.Staging), source, target)
 	migration{source, target, bitreverse, nil}.checkScans(t, withTags)
+}
+
+func snapshotTTL(t *testing.T, name string) int64 {
+	data, err := locate(t, live.ConfDir(), inRoot(name)).Join(".snapshotinfo").ReadFile(t.Context(), 1<<20)
+	succeed(t, err)
+	ttl, err := pb.Decode(data, func(m pb.Message) int64 { return m.Int(8) })
+	succeed(t, err)
+	return ttl
 }
 
 func TestLiveSalted(t *testing.T) {

@@ -144,6 +144,16 @@ func TestPutTakesWhatScanPrints(t *testing.T) {
 	sameCells(t, "the copy", sh.Scan(to, raw), cells)
 }
 
+// A server may be set to refuse a request of more than 5,000 rows.
+func TestPutDividesManyRows(t *testing.T) {
+	table, cells := create(t, cluster.Schema{Families: []string{"a"}}), asScanned(evenCells(6000, "a"))
+	proxy, url := rpcProxy(t, table)
+	if putText(t, url, cells); proxy.Count("Multi") < 2 {
+		t.Error("all rows went in one request")
+	}
+	sameCells(t, "the table", shell(t).Scan(table, raw), cells)
+}
+
 func TestPutAndDelete(t *testing.T) {
 	sh := shell(t)
 	table := create(t, cluster.Schema{Families: []string{"a VERSIONS=9", "b"}})
