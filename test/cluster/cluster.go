@@ -143,6 +143,8 @@ type program struct {
 }
 
 func (c *Cluster) program(role Role) program {
+	// Servers that share this directory delete each other's copies of a coprocessor's jar.
+	start := []string{"-Dhbase.local.dir=" + filepath.Join(c.Dir, "tmp", string(role)), "start"}
 	switch role {
 	case ZooKeeper:
 		return program{"256m", "org.apache.zookeeper.server.ZooKeeperServerMain", []string{c.zooCfg()}, "binding to port"}
@@ -151,9 +153,9 @@ func (c *Cluster) program(role Role) program {
 	case DataNode:
 		return program{"512m", DataNodeClass, nil, "Successfully sent block report"}
 	case Master:
-		return program{"1g", "org.apache.hadoop.hbase.master.HMaster", []string{"start"}, "Master has completed initialization"}
+		return program{"1g", "org.apache.hadoop.hbase.master.HMaster", start, "Master has completed initialization"}
 	default:
-		return program{"2g", "org.apache.hadoop.hbase.regionserver.HRegionServer", []string{"start"}, "Serving as"}
+		return program{"2g", "org.apache.hadoop.hbase.regionserver.HRegionServer", start, "Serving as"}
 	}
 }
 
