@@ -15,7 +15,7 @@ test: setup-kdc setup-java setup-engines setup-solr setup-s3 setup-browser
 test-all: setup-kdc setup-java setup-engines setup-solr setup-s3 setup-browser setup-legacy
 	HSHIFT_TEST_ALL=1 $(GO_TEST) -timeout 90m ./...
 
-lint: setup-solr
+lint: setup-solr setup-engines
 	bash .ci/lint
 
 bench: setup-java

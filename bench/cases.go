@@ -103,6 +103,13 @@ var mainCases = []benchCase{
 		name: "analyze", title: "`hshift analyze`, three times the rows",
 		input: (*bench).tripleTable, command: analyzeCommand, remark: shareRead,
 	},
+	{
+		name: "demo", title: "`hshift demo`",
+		input: func(b *bench) (string, error) { return b.workDir(), nil },
+		command: func(b *bench, _, output string) (*exec.Cmd, error) {
+			return exec.Command(b.hshift, "demo", "--dir", output), nil
+		},
+	},
 }
 
 func migrate(flags ...string) func(*bench, string, string) (*exec.Cmd, error) {

@@ -32,6 +32,7 @@ func main() {
 	flag.IntVar(&b.rows, "rows", standardRows, "rows of the standard table; the memory cases scale with it")
 	flag.IntVar(&b.runs, "runs", 3, "runs of each fast case, of which the median counts")
 	flag.StringVar(&b.dir, "dir", filepath.Join(harness.Root(), ".cache", "bench"), "where the inputs are kept and the outputs written")
+	flag.StringVar(&b.chartFile, "chart", "", "also draw the main job's times in this SVG file")
 	flag.Parse()
 	chosen, err := choose(strings.FieldsFunc(strings.ToLower(*names), func(r rune) bool { return r == ',' || r == ' ' }))
 	if err != nil {
@@ -78,6 +79,7 @@ func choose(names []string) (chosen []benchCase, err error) {
 type bench struct {
 	rows, runs int
 	dir        string
+	chartFile  string
 	hshift     string
 	cluster    *cluster.Cluster // once a case has needed it
 	loaded     bool             // it serves the standard table
@@ -100,6 +102,15 @@ func (b *bench) run(cases []benchCase) (err error) {
 			return fmt.Errorf("%s: %w", c.name, err)
 		}
 		results[c.name] = r
+	}
+	if b.chartFile != "" {
+		svg, err := b.chart(results)
+		if err != nil {
+			return err
+		}
+		if err := os.WriteFile(b.chartFile, svg, 0o644); err != nil {
+			return err
+		}
 	}
 	return os.RemoveAll(b.workDir())
 }

@@ -121,6 +121,8 @@ func TestInterruptStopsTheJobAndKeepsIt(t *testing.T) {
 		time.Sleep(10 * time.Millisecond)
 	}
 	check(t, cmd.Process.Signal(os.Interrupt))
+	// Against a hang only: a killed process has no exit code.
+	defer time.AfterFunc(20*time.Second, func() { _ = cmd.Process.Kill() }).Stop()
 	if _ = cmd.Wait(); cmd.ProcessState.ExitCode() != 1 || !strings.Contains(stderr.String(), "interrupted") || !strings.Contains(stderr.String(), "hshift clean") {
 		t.Fatalf("it ended with %v: %s", cmd.ProcessState, &stderr)
 	}

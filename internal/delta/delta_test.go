@@ -21,7 +21,17 @@ import (
 // TestRoundsKeepTheTargetEqual holds a model of the target, which is sent only
 // deltas, against what the whole job makes of each snapshot.
 func TestRoundsKeepTheTargetEqual(t *testing.T) {
+	// A row goes to two keys, of which one moves with a column.
+	functions := transform.Functions{Name: "twice", Map: func(row *transform.Row, out *transform.Output) error {
+		for c := range row.Cells() {
+			out.Add(c)
+		}
+		out.Put(slices.Concat(row.Value("a:k"), []byte("|"), row.Key()), "a:q", row.Value("b:q"))
+		return nil
+	}}
+	ctx := transform.WithFunctions(t.Context(), functions)
 	jobs := []job.Settings{
+		{Key: "key", Spec: transform.Spec{Program: functions.Program()}},
 		{Key: "reverse(key)"},
 		{Key: `col("a:k") + "|" + key`},
 		{Key: `col("a:k") + key[0:2]`}, // rows trade keys, and collide
@@ -29,7 +39,7 @@ func TestRoundsKeepTheTargetEqual(t *testing.T) {
 		{Key: "key", Spec: transform.Spec{Start: "r1", Columns: []string{"b"}, Rename: []string{"b=a"}}},
 	}
 	rapid.Check(t, func(r *rapid.T) {
-		h := newHistory(t.Context(), r, rapid.SampledFrom([]string{"VERSIONS=1", "VERSIONS=2", "VERSIONS=2 TTL=5", "VERSIONS=3 TTL=5 MIN_VERSIONS=1"}).Draw(r, "b"))
+		h := newHistory(ctx, r, rapid.SampledFrom([]string{"VERSIONS=1", "VERSIONS=2", "VERSIONS=2 TTL=5", "VERSIONS=3 TTL=5 MIN_VERSIONS=1"}).Draw(r, "b"))
 		h.cellTTLs = rapid.Bool().Draw(r, "cell TTLs")
 		o := h.options(rapid.SampledFrom(jobs).Draw(r, "job"))
 		o.Memory = rapid.SampledFrom([]int64{1, 1 << 20}).Draw(r, "memory")

@@ -79,6 +79,7 @@ func FuzzReply(f *testing.F) {
 		func(m pb.Message) any { return parseOutcomes(m, 2) },
 		func(m pb.Message) any { return parseProcedureResult(m) },
 		func(m pb.Message) any { return parseState(m) },
+		func(m pb.Message) any { return parseGrant(m) },
 		func(m pb.Message) any { return parseStoreFiles(m) },
 		func(m pb.Message) any { return parseLoads(m, snapshot.TableName{Namespace: "default", Qualifier: "t"}) },
 		func(m pb.Message) any { return each(1, snapshot.UnmarshalTableName)(m) },
@@ -97,6 +98,16 @@ func FuzzReply(f *testing.F) {
 				t.Fatal(err)
 			}
 			_, err = decode(r, nil, parse)
+		}
+	})
+}
+
+func FuzzChallenge(f *testing.F) {
+	f.Add([]byte("\x00\x00\x00\x01\x00\x00\x00\x01c\x00\x00\x00\x02m\n"))
+	f.Fuzz(func(t *testing.T, data []byte) {
+		token, err := readChallenge(bytes.NewReader(data), errors.New)
+		if err == nil && !bytes.HasPrefix(data[8:], token) || err != nil && strings.ContainsAny(err.Error(), "\n\r\x1B") {
+			t.Fatalf("%q, %q", token, err)
 		}
 	})
 }

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"errors"
 	"math/rand/v2"
+	"runtime/metrics"
 	"slices"
 	"testing"
 
@@ -22,25 +23,35 @@ func FuzzFile(f *testing.F) {
 		}
 	}
 	f.Fuzz(func(t *testing.T, file []byte) {
-		classified := func(err error) bool {
+		try := func(read func() error) (ok bool) {
+			before := allocated()
+			err := read()
 			if err != nil && !errors.Is(err, fault.ErrUnsupported) {
 				expectError(t, err, fault.ErrCorrupt)
 			}
-			return err != nil
+			if taken := allocated() - before; taken > 2*maxBlockSize {
+				t.Errorf("reading %d bytes took %d", len(file), taken)
+			}
+			return err == nil
 		}
-		r, err := openBytes(reseal(slices.Clone(file)))
-		if classified(err) {
+		var r *Reader
+		if !try(func() (err error) { r, err = openBytes(reseal(slices.Clone(file))); return err }) {
 			return
 		}
-		_, checkErr := r.Check(nil)
-		_, rowErr := r.MayContainColumn([]byte("b"), []byte("q"))
-		_, markerErr := r.MayContainDeleteFamily([]byte("b"))
 		visit := func(IndexEntry) error { return nil }
-		_, scanErr := countRange(r, "b", "e")
-		for _, err := range []error{checkErr, rowErr, markerErr, r.WalkRoot(visit), r.WalkIndex(visit), scanErr} {
-			classified(err)
-		}
+		try(func() error { _, err := r.Check(nil); return err })
+		try(func() error { _, err := r.MayContainColumn([]byte("b"), []byte("q")); return err })
+		try(func() error { _, err := r.MayContainDeleteFamily([]byte("b")); return err })
+		try(func() error { _, err := countRange(r, "b", "e"); return err })
+		try(func() error { return r.WalkRoot(visit) })
+		try(func() error { return r.WalkIndex(visit) })
 	})
+}
+
+func allocated() uint64 {
+	sample := []metrics.Sample{{Name: "/gc/heap/allocs:bytes"}}
+	metrics.Read(sample)
+	return sample[0].Value.Uint64()
 }
 
 // FuzzDataBlock demands that whatever decodes is in order, and comes back the

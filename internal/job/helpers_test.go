@@ -9,6 +9,7 @@ import (
 	"fmt"
 	"maps"
 	"math/rand/v2"
+	"reflect"
 	"slices"
 	"strings"
 	"testing"
@@ -251,6 +252,9 @@ func (r run) do(ctx context.Context) (*job.Report, error) {
 
 // watchSource returns a function that fails the test if a file of the source has changed meanwhile.
 func (r run) watchSource(tb testing.TB) func() {
+	if reflect.TypeOf(r.from.FS) != reflect.TypeOf(memoryDir().FS) {
+		return func() {} // the test counts reads, or fails them
+	}
 	contents := func() map[string]string {
 		all := map[string]string{}
 		for _, f := range files(tb, r.from) {

@@ -39,6 +39,7 @@ func FuzzReadReply(f *testing.F) {
 	f.Add(reply("a.StandbyException"))
 	f.Add(reply(""))
 	f.Fuzz(func(t *testing.T, data []byte) {
+		_, _ = readSASL(bytes.NewReader(data)) // which must not panic
 		var buf bytes.Buffer
 		if readReply(&buf, bytes.NewReader(data)) == nil && !bytes.Equal(buf.Bytes(), data[:4+binary.BigEndian.Uint32(data)]) {
 			t.Error("the client would not get the reply as it was sent")
