@@ -27,7 +27,7 @@ type sampleOptions struct {
 func (o *sampleOptions) addFlags(cmd *cobra.Command) {
 	cmd.Flags().SortFlags = false
 	countFlag(cmd, &o.options.Regions, "regions", 1, job.MaxRegions, "regions of the new table (default as many as now, or as its size needs)")
-	sizeFlag(cmd, &o.options.RegionSize, "region-size", "or their size, in cells before compression")
+	sizeFlag(cmd, &o.options.RegionSize, "region-size", "the size of the new table's regions, before compression")
 	cmd.MarkFlagsMutuallyExclusive("regions", "region-size")
 	cmd.Flags().BoolVar(&o.options.Exact, "exact", false, "read every cell, and not a sample")
 	o.source.addFlags(cmd)
@@ -77,6 +77,7 @@ row keys on a sample of its rows. It changes nothing. The verdict is one of:
   resplit    the key is fine, the boundaries are not
   rekey      no boundaries can spread the writes
   giant-row  one row is too much for a region, so no key helps
+
 The exit code is 0 whatever the verdict.`, keyHelp, sourceHelp, sizeHelp),
 		Example: `  hshift analyze /backup/orders
   hshift analyze hdfs://cluster/hbase --snapshot orders --html orders.html

@@ -42,6 +42,7 @@ func MainIn(ctx context.Context) int {
 	}()
 	// With a listener, a closed pipe is a write error and does not kill a job.
 	signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE)
+	cobra.EnableCommandSorting = false // help lists the verbs in the order of their use
 	return execute(ctx, newRootCommand(), os.Args[1:], os.Stdout, os.Stderr)
 }
 

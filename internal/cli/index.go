@@ -11,7 +11,12 @@ import (
 )
 
 func newIndexCommand() *cobra.Command {
-	cmd := &cobra.Command{Use: "index", Short: "Build, query and check secondary indexes"}
+	cmd := &cobra.Command{
+		Use:   "index",
+		Short: "Build, query and check secondary indexes",
+		Example: `  hshift index build /backup/users /out/users_by_age --column cf:age
+  hshift index lookup /backup/users /out/users_by_age 18`,
+	}
 	cmd.AddCommand(
 		newIndexBuildCommand(),
 		newIndexLookupCommand(),

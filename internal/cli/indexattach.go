@@ -40,8 +40,8 @@ func newIndexAttachCommand() *cobra.Command {
 the entries of all rows that were written before the observer began. Applications
 may write throughout. DATA's regions reopen once. Run it again to go on after an
 interruption, to install a new jar, or to repair the index after a crash.`,
-			"The observer is a region coprocessor for HBase 2.4 and later; `make observer`\nbuilds its jar.",
-			definitionHelp, "DATA and INDEX are each a TABLE, of one cluster.\n"+tableHelp),
+			"The observer is a region coprocessor for HBase 2.4 and later. Its jar comes with\na release, and `make observer` builds it.",
+			definitionHelp, "DATA and INDEX are each a TABLE, of one cluster.", tableHelp, sizeHelp),
 		Example: `  hshift index attach hbase://zk/users hbase://zk/users_by_age --column cf:age --cover cf:name
   hshift index attach hbase://zk/users hbase://zk/age_index --column cf:age --style list`,
 		Args: arguments("DATA", "INDEX"),
@@ -58,6 +58,7 @@ interruption, to install a new jar, or to repair the index after a crash.`,
 	}
 	o.addFlags(cmd)
 	o.addYesFlag(cmd)
+	flags.Lookup("yes").Usage = "do not ask before rewriting an index that another tool kept"
 	return cmd
 }
 

@@ -8,6 +8,7 @@ import (
 	"github.com/spf13/pflag"
 
 	"github.com/hshift/hshift/internal/solr"
+	"github.com/hshift/hshift/internal/text"
 	"github.com/hshift/hshift/internal/transform"
 )
 
@@ -44,9 +45,10 @@ list has a row for each value, whose column cf:rk holds the keys joined by comma
 	})
 	cmd.Flags().SortFlags = false
 	o.definition.addFlags(cmd)
-	shared := sharedFlags()
+	shared, ofText := sharedFlags(), new(cobra.Command)
+	addTextFlags(ofText, new(text.Import)) // an index is built of a table only
 	o.command().Flags().VisitAll(func(f *pflag.Flag) {
-		if f.Name != "html" && (slices.Contains(shared, f.Name) || slices.Contains(indexTableFlags, f.Name)) {
+		if f.Name != "html" && ofText.Flag(f.Name) == nil && (slices.Contains(shared, f.Name) || slices.Contains(indexTableFlags, f.Name)) {
 			cmd.Flags().AddFlag(f)
 		}
 	})

@@ -22,7 +22,7 @@ func newIndexDetachCommand() *cobra.Command {
 		Short: "Stop keeping an index true",
 		Long: paragraphs(`Stop the observer from keeping INDEX, or all of DATA's indexes. The index's table
 stays, and falls behind with the next write. With the last index the observer is
-removed from DATA; its jar stays, since snapshots and other tables may name it.`, "DATA and INDEX are each a TABLE.\n"+tableHelp),
+removed from DATA; its jar stays, since snapshots and other tables may name it.`, "DATA and INDEX are each a TABLE.", tableHelp),
 		Example: "  hshift index detach hbase://zk/users hbase://zk/users_by_age",
 		Args: func(cmd *cobra.Command, args []string) error {
 			return arguments([]string{"DATA", "INDEX"}[:min(max(len(args), 1), 2)]...)(cmd, args)

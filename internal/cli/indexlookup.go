@@ -35,7 +35,7 @@ func newIndexLookupCommand() *cobra.Command {
 		Long: paragraphs(`Print the rows of DATA whose indexed column has VALUE, or a value in a range.
 Each hit of the index is checked against DATA, so a stale entry is never an
 answer. Values are bytes and compare as HBase compares keys: 9 comes after 18.`,
-			definitionHelp, solrHelp, "DATA and INDEX are each a SOURCE.\n"+sourceHelp, serversHelp, formatHelp),
+			definitionHelp, solrHelp, "DATA and INDEX are each a SOURCE.", sourceHelp, serversHelp, formatHelp),
 		Example: `  hshift index lookup /out/users /out/users_by_age 18
   hshift index lookup hbase://zk/users hbase://zk/users_by_age --from 18 --to 30 --columns cf:name`,
 		Args: func(cmd *cobra.Command, args []string) error {

@@ -34,7 +34,7 @@ func newIndexVerifyCommand() *cobra.Command {
 		Long: paragraphs(`Check both directions: every row of DATA that has the column has its entry, and
 every entry of INDEX is true of DATA. If not, the rows are named and the exit
 code is 3. Two live tables are read one after the other, so rows that are written
-meanwhile may show as wrong.`, definitionHelp, solrHelp, "DATA and INDEX are each a SOURCE.\n"+sourceHelp, sizeHelp, instantHelp),
+meanwhile may show as wrong.`, definitionHelp, solrHelp, "DATA and INDEX are each a SOURCE.", sourceHelp, sizeHelp, instantHelp),
 		Example: `  hshift index verify /out/users /out/users_by_age
   hshift index verify hbase://zk/users hbase://zk/age_index --column cf:age --style list`,
 		Args: arguments("DATA", "INDEX"),

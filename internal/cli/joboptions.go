@@ -27,11 +27,11 @@ const (
 const bandwidthUsage = "read at most this much a second, and write at most as much"
 
 const keyHelp = `An EXPR makes the new key of the old one, in Go's syntax:
-  bitreverse(key[0:4]) + key[4:]             spread a counter
-  salt(key, 16) + key                        one bucket byte, as Phoenix's
-  hex(md5(key))[0:4] + key                   a hash in front
-  field(key, "|", 1) + "|" + field(key, "|", 0)   swap two fields
-  col("cf:age") + "\x00" + key               a column's newest value in front`
+  bitreverse(key[0:4]) + key[4:]                 spread a counter
+  salt(key, 16) + key                            one bucket byte, as Phoenix's
+  hex(md5(key))[0:4] + key                       a hash in front
+  field(key, "|", 1) + "|" + field(key, "|", 0)  swap two fields
+  col("cf:age") + "\x00" + key                   a column's value in front`
 
 // jobOptions are the flags that migrate and verify share.
 type jobOptions struct {
@@ -64,7 +64,7 @@ func (o *jobOptions) addTransformFlags(cmd *cobra.Command) {
 
 // addRunFlags adds the flags that say where the job runs and what it may use.
 func (o *jobOptions) addRunFlags(cmd *cobra.Command) {
-	sizeFlag(cmd, &o.resources.Memory, "memory", "the memory to sort in")
+	sizeFlag(cmd, &o.resources.Memory, "memory", "the memory to work in; what does not fit goes to scratch")
 	countFlag(cmd, &o.resources.Workers, "workers", 1, maxWorkers, "tasks to run at once (default one for each core)")
 	cmd.Flags().StringVar(&o.settings.Scratch, "scratch", "", "the `DIR` for what does not fit in memory")
 	_ = cmd.MarkFlagDirname("scratch") // fails only for a flag that is absent

@@ -12,7 +12,12 @@ import (
 )
 
 func newKeyCommand() *cobra.Command {
-	cmd := &cobra.Command{Use: "key", Short: "Encode and decode keys, translate scans, print Java"}
+	cmd := &cobra.Command{
+		Use:   "key",
+		Short: "Encode and decode keys, translate scans, print Java",
+		Example: `  hshift key encode --key 'salt(key, 16) + key' user1
+  hshift key code --from /out > RowKey.java`,
+	}
 	cmd.AddCommand(newKeyEncodeCommand(), newKeyDecodeCommand(), newKeyRangeCommand(), newKeyCodeCommand())
 	return cmd
 }

@@ -98,7 +98,7 @@ func newKeyDecodeCommand() *cobra.Command {
 		Short: "Print the old keys of new ones",
 		Long: paragraphs(`Print the old key of each new key, one on each line. The inverse is derived from
 the expression, and each answer is checked by encoding it again.`, keyListHelp, expressionHelp),
-		Example: `  hshift key decode --key 'salt(key, 16) + key' '\x0Auser1'
+		Example: `  hshift key decode --key 'salt(key, 16) + key' '\x05user1'
   hshift scan /out --format tsv | cut -f1 | hshift key decode --from /out
   hshift key decode --from /out --inverse`,
 		Args: cobra.ArbitraryArgs,

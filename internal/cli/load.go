@@ -40,7 +40,7 @@ and references are resolved and its regions kept.`,
 			`The command line of HBase's completebulkload works as it is: a bare table name,
 -loadTable, -Dcreate.table, -Dignore.unmatched.families, -Dalways.copy.files and
 -Dhbase.loadincremental.threads.max. Unlike that tool, load makes no table and
-moves no file unless it is told to.`),
+moves no file unless it is told to.`, sizeHelp),
 		Example: `  hshift load hdfs:///tmp/hfiles hbase://zk/shop:orders --move
   hshift load /backup/data/default/orders hbase://zk/orders --create
   hshift load -Dcreate.table=yes /user/me/hfiles orders`,
@@ -63,6 +63,7 @@ moves no file unless it is told to.`),
 	flags.BoolVar(&l.DryRun, "dry-run", false, "check, and change nothing")
 	flags.BoolVar(&l.NoVerify, "no-verify", false, "do not look for the cells in the table")
 	countFlag(cmd, &l.Workers, "workers", 1, maxWorkers, "files to copy or cut at once")
+	showDefault(cmd, "workers", "one for each core")
 	sizeFlag(cmd, &o.bandwidth, "bandwidth", bandwidthUsage)
 	o.target.addFlags(cmd)
 	o.target.addAccessFlags(cmd)

@@ -11,6 +11,6 @@ func addLoginFlags(root *cobra.Command) {
 	var credentials kerberos.Credentials
 	flags := root.PersistentFlags()
 	flags.StringVar(&credentials.Keytab, "keytab", "", "the keytab `FILE` to log in to a secured cluster with (default kinit's ticket)")
-	flags.StringVar(&credentials.Principal, "principal", "", "the Kerberos principal to log in as, by `NAME`")
+	flags.StringVar(&credentials.Principal, "principal", "", "the `NAME` of the Kerberos principal to log in as")
 	root.PersistentPreRun = func(*cobra.Command, []string) { kerberos.Use(credentials) }
 }

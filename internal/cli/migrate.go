@@ -52,12 +52,13 @@ whole. A live TARGET, hbase://ZK/TABLE, is created with the regions and
 bulk-loaded; an empty table is split to them, and one with data needs --append.`,
 			`Without --key the rows keep their keys, and the regions their boundaries unless
 you ask for others. With it, a region gets half of the table's maximum file size
-unless you say otherwise. Sizes of regions count cells before compression.`, keyHelp, stagesHelp, jobFileHelp, sourceHelp, textHelp, sizeHelp, instantHelp),
+unless you say otherwise.`, keyHelp, stagesHelp, jobFileHelp, sourceHelp, textHelp, sizeHelp, instantHelp),
 		Example: `  hshift migrate /backup/orders /out --key 'bitreverse(key[0:4]) + key[4:]' --regions 20
   hshift migrate /backup/orders /out --key 'salt(key, 16) + key' --region-size 2G --dry-run
   hshift migrate hdfs://old/hbase s3://new/orders --snapshot orders --layout bulkload
   hshift migrate users.csv hbase://zk/users --family cf --key 'col("id")'
-  hshift migrate hbase://zk/shop:orders hbase://zk/shop:orders_v2 --key 'reverse(key)'`,
+  hshift migrate hbase://zk/shop:orders hbase://zk/shop:orders_v2 --key 'reverse(key)'
+  hshift migrate -f job.yaml`,
 		Args: o.file.arguments("SOURCE", "TARGET"),
 	}
 	cmd.RunE = action(func(ctx context.Context, s streams, args []string) error {
@@ -74,12 +75,12 @@ unless you say otherwise. Sizes of regions count cells before compression.`, key
 	o.addIndexFlag(cmd)
 
 	countFlag(cmd, &s.Regions, "regions", 1, job.MaxRegions, "cut this many regions")
-	parsedFlag(cmd, &s.RegionSize, "region-size", "SIZE", "cut regions of at most about this size", parseRegionSize)
+	parsedFlag(cmd, &s.RegionSize, "region-size", "SIZE", "cut regions of at most about this size, before compression", parseRegionSize)
 	splitsFlag(cmd, &o.splits, "splits", "begin regions at these new keys")
 	flags.StringVar(&o.splitsFile, "splits-file", "", "begin regions at the keys in `FILE`, one on each line")
 	cmd.MarkFlagsMutuallyExclusive("regions", "region-size", "splits", "splits-file")
 
-	choiceFlag(cmd, &s.Layout, "layout", "for clone_snapshot or for completebulkload", string(target.Snapshot), string(target.BulkLoad))
+	choiceFlag(cmd, &s.Layout, "layout", "a directory's layout, for clone_snapshot or for completebulkload", string(target.Snapshot), string(target.BulkLoad))
 	parsedFlag(cmd, &s.Table, "table", "[NS:]NAME", "the name of the new table and its snapshot (default the source's)", func(text string) (string, error) {
 		name, err := snapshot.ParseTableName(text)
 		return name.String(), err

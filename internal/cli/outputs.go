@@ -43,7 +43,7 @@ type indexFlag struct {
 }
 
 func (o *migrateOptions) addIndexFlag(cmd *cobra.Command) {
-	parsedFlag(cmd, &o.indexFlags, "index", "COLUMN=TARGET", "also build an index on a column of the new table; may be given again", func(text string) ([]indexFlag, error) {
+	parsedFlag(cmd, &o.indexFlags, "index", "COLUMN=TARGET", "also build an index on a column of the new table; may be repeated", func(text string) ([]indexFlag, error) {
 		name, location, _ := strings.Cut(text, "=")
 		column, err := parseIndexColumn(name)
 		if err != nil || location == "" {

@@ -88,6 +88,7 @@ wrong usage and 3 when the data differs.`,
 		for _, cmd := range group.commands {
 			cmd.GroupID = group.title
 			root.AddCommand(cmd)
+			acceptConf(cmd)
 		}
 		// The last group also takes cobra's own commands.
 		root.SetHelpCommandGroupID(group.title)

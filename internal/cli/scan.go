@@ -27,7 +27,7 @@ func newScanCommand() *cobra.Command {
 		Long: paragraphs(`Print the cells that a scan in HBase would return, in its order. Keys are typed
 and printed as in the HBase shell: put them in single quotes, as in '\x00\x01'.`, sourceHelp, serversHelp, formatHelp, filterHelp, instantHelp),
 		Example: `  hshift scan /backup/orders --limit 10
-  hshift scan /backup/orders --prefix '\x00\x00\x01' --columns order:total,note
+  hshift scan /backup/orders --prefix '\x00\x00\x01' --columns order:cents,note
   hshift scan /backup/orders --filter "ValueFilter(=, 'binary:shipped')" --since 2023-11-15
   hshift scan /backup/orders --raw --versions all --format jsonl > orders.jsonl`,
 		Args: arguments("SOURCE"),

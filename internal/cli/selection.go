@@ -29,8 +29,8 @@ func addCellFlags(cmd *cobra.Command, scan *source.ScanOptions, versions int) {
 	} else {
 		showDefault(cmd, "versions", strconv.Itoa(versions))
 	}
-	cmd.Flags().BoolVar(&scan.Raw, "raw", false, "include delete markers and the cells that they hide")
-	instantFlag(cmd, &scan.AsOf, "as-of", "when TTLs are judged; it does not hide later timestamps (default now)")
+	cmd.Flags().BoolVar(&scan.Raw, "raw", false, "take delete markers and the cells that they hide too")
+	instantFlag(cmd, &scan.AsOf, "as-of", "the time by which TTLs run out; it does not hide later timestamps (default now)")
 }
 
 func appendColumns(columns []string, list string) ([]string, error) {

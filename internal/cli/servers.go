@@ -14,7 +14,7 @@ import (
 )
 
 // serversHelp belongs in the help of each command that calls readRows.
-const serversHelp = `A live table, hbase://ZK/TABLE, is read through its region servers.`
+const serversHelp = `A live table is read through its region servers.`
 
 // A rowReader reads the same cells of any rows, from files or from region servers.
 type rowReader struct {

@@ -14,9 +14,10 @@ import (
 	"github.com/hshift/hshift/internal/transform"
 )
 
-const stagesHelp = `Deletes and TTLs are applied first. Then come the flags that select, --filter, --where,
---set, --rename and --key, in that order. Every EXPR reads the source's row, under its
-old names. A column that a row lacks makes --where false and leaves --set undone:
+const stagesHelp = `Deletes and TTLs are applied first. Then come the flags that select, --filter,
+--where, --set, --rename and --key, in that order. All of them see the source's
+row, under its old key and names. A column that a row lacks makes --where false
+and leaves --set undone:
   --prefix 2024 --columns d --where 'atoi(col("d:status")) >= 500'
   --rename old=new,cf:a=cf:b --drop cf:secret --set 'cf:name=upper(col("cf:name"))'
 
@@ -26,7 +27,7 @@ old names. A column that a row lacks makes --where false and leaves --set undone
 --aggregate: count, sum, min, max, first, last, minbytes, maxbytes, collect or
 collectcolumns. Numbers are decimal text unless a function says otherwise:
   --group-by 'col("d:user")' --aggregate 's:hits=count()'
-      --aggregate 's:bytes=fromint64(sum(toint32(col("d:bytes"))))'`
+  --group-by 'key[0:4]' --aggregate 's:n=fromint64(sum(toint32(col("d:n"))))'`
 
 // addStageFlags adds the flags that select and reshape.
 func addStageFlags(cmd *cobra.Command, spec *transform.Spec) {
@@ -46,16 +47,16 @@ func addStageFlags(cmd *cobra.Command, spec *transform.Spec) {
 			return append(*target, names...), err
 		})
 	}
-	key(&spec.Start, "start", "the first row of the source")
+	key(&spec.Start, "start", "the first row")
 	key(&spec.Stop, "stop", "the row before which to stop")
 	key(&spec.Prefix, "prefix", "only rows that begin with these bytes")
 	columns(&spec.Columns, "columns", `only these, as FAMILY or FAMILY:QUALIFIER with commas between (a comma in a name is \x2C)`)
 	columns(&spec.Without, "drop", "all but these families and columns")
 	instantFlag(cmd, &spec.Since, "since", "only cells with this timestamp or a later one")
-	instantFlag(cmd, &spec.Until, "until", "only cells with a timestamp before this")
+	instantFlag(cmd, &spec.Until, "until", "only cells with an earlier timestamp")
 	parsedFlag(cmd, &spec.Versions, "versions", "N|all", "the most versions of a column (default all)", parseVersions, "all")
 	filterFlag(cmd, &spec.Filter)
-	parsedFlag(cmd, &spec.Where, "where", "EXPR", "only rows for which this is true; given again, both must be", func(text string) (string, error) {
+	parsedFlag(cmd, &spec.Where, "where", "EXPR", "only rows for which this is true; if repeated, all must be", func(text string) (string, error) {
 		if strings.TrimSpace(text) == "" {
 			return "", errors.New("the condition is empty; leave the flag out to take every row")
 		}
@@ -72,7 +73,7 @@ func addStageFlags(cmd *cobra.Command, spec *transform.Spec) {
 		}
 		return condition.String(), nil
 	})
-	parsedFlag(cmd, &spec.Set, "set", "COLUMN=EXPR", "give a column this value; may be given again", func(text string) ([]string, error) {
+	parsedFlag(cmd, &spec.Set, "set", "COLUMN=EXPR", "give a column this value; may be repeated", func(text string) ([]string, error) {
 		return append(spec.Set, text), nil
 	})
 	parsedFlag(cmd, &spec.Rename, "rename", "OLD=NEW", "rename families and columns, or move a column to another family; with commas between", func(list string) ([]string, error) {
@@ -84,7 +85,7 @@ func addStageFlags(cmd *cobra.Command, spec *transform.Spec) {
 func (o *jobOptions) addGroupFlags(cmd *cobra.Command) {
 	spec := &o.settings.Spec
 	cmd.Flags().StringVar(&o.groupBy, "group-by", "", "make one row for each value of `EXPR`, which becomes its key")
-	parsedFlag(cmd, &spec.Aggregate, "aggregate", "COLUMN=AGGREGATE", "a column of each group's row; may be given again", func(text string) ([]string, error) {
+	parsedFlag(cmd, &spec.Aggregate, "aggregate", "COLUMN=AGGREGATE", "a column of each group's row; may be repeated", func(text string) ([]string, error) {
 		return append(spec.Aggregate, text), nil
 	})
 	cmd.MarkFlagsMutuallyExclusive("key", "group-by")

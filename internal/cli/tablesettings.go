@@ -178,7 +178,7 @@ func (f familySpec) addTo(schema *snapshot.Schema) {
 
 // repeatedFlag adds a flag that may be given many times.
 func repeatedFlag[T any](cmd *cobra.Command, target *[]T, name, kind, usage string, parse func(string) (T, error)) {
-	parsedFlag(cmd, target, name, kind, usage+" (may be repeated)", func(text string) ([]T, error) {
+	parsedFlag(cmd, target, name, kind, usage+"; may be repeated", func(text string) ([]T, error) {
 		value, err := parse(text)
 		return append(*target, value), err
 	})
