@@ -4,10 +4,13 @@
 GO_TEST = HSHIFT_TEST_STRICT=1 go test
 FUZZTIME ?= 30s
 
-.PHONY: build test test-all lint bench fixtures cluster fuzz setup-java setup-engines setup-s3 setup-legacy setup-browser setup-kdc
+.PHONY: build docs test test-all lint bench fixtures cluster fuzz setup-java setup-engines setup-s3 setup-legacy setup-browser setup-kdc
 
 build:
 	CGO_ENABLED=0 go build -trimpath -o bin/ ./cmd/hshift
+
+docs:
+	go test ./internal/cli -run TestReferenceIsUpToDate -update
 
 test: setup-kdc setup-java setup-engines setup-s3 setup-browser
 	$(GO_TEST) -timeout 20m ./...
