@@ -1,0 +1,5 @@
+create "t",
+  {NAME => "b"},
+  {METADATA => {"hshift.key" => "reverse(key)"}, SPLITS => [
+    '50000',
+  ]}
