@@ -3,11 +3,34 @@
 # A test that lacks Java, the S3 server or Chromium fails instead of skipping.
 GO_TEST = HSHIFT_TEST_STRICT=1 go test
 FUZZTIME ?= 30s
+PLATFORMS ?= linux/amd64 linux/arm64 darwin/amd64 darwin/arm64 windows/amd64 windows/arm64
+DIST ?= dist
 
-.PHONY: build docs test test-all lint bench fixtures cluster fuzz setup-java setup-engines setup-s3 setup-legacy setup-browser setup-kdc
+.PHONY: build observer dist docs test test-all lint bench fixtures cluster fuzz setup-java setup-engines setup-s3 setup-legacy setup-browser setup-kdc
 
 build:
 	CGO_ENABLED=0 go build -trimpath -o bin/ ./cmd/hshift
+
+observer: setup-java
+	bash observer/build.sh
+
+# Each archive has the jar too, since `index attach` looks for it beside the binary.
+dist: setup-java
+	rm -rf "$(DIST)"/hshift-* "$(DIST)/SHA256SUMS"
+	bash observer/build.sh "$(DIST)/hshift-observer.jar"
+	@set -e; for platform in $(PLATFORMS); do \
+		os=$${platform%/*}; arch=$${platform#*/}; name=hshift-$$os-$$arch; \
+		echo "$$name"; \
+		CGO_ENABLED=0 GOOS=$$os GOARCH=$$arch go build -trimpath -o "$(DIST)/$$name/" ./cmd/hshift; \
+		cp LICENSE "$(DIST)/hshift-observer.jar" "$(DIST)/$$name"; \
+		if [ $$os = windows ]; then \
+			(cd "$(DIST)" && zip -qrX $$name.zip $$name); \
+		else \
+			tar -C "$(DIST)" --numeric-owner -czf "$(DIST)/$$name.tar.gz" $$name; \
+		fi; \
+		rm -r "$(DIST)/$$name"; \
+	done
+	cd "$(DIST)" && $(if $(shell command -v sha256sum),sha256sum,shasum -a 256) hshift-* >SHA256SUMS
 
 docs:
 	go test ./internal/cli -run TestReferenceIsUpToDate -update
@@ -30,12 +53,12 @@ fixtures: setup-java
 cluster: setup-java
 	go run ./test/cluster/serve $(ARGS)
 
-# Go fuzzes one target at a time.
+# Go fuzzes one target at a time. By default it may spend a minute minimizing each new input.
 fuzz:
 	@set -e; for package in $$(go list ./...); do \
 		for target in $$(go test -list '^Fuzz' $$package | grep '^Fuzz'); do \
 			echo "$$package $$target"; \
-			go test -run '^$$' -fuzz "^$$target$$" -fuzztime $(FUZZTIME) $$package; \
+			go test -run '^$$' -fuzz "^$$target$$" -fuzztime $(FUZZTIME) -fuzzminimizetime 1x $$package; \
 		done; \
 	done
 
