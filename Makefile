@@ -6,7 +6,7 @@ FUZZTIME ?= 30s
 PLATFORMS ?= linux/amd64 linux/arm64 darwin/amd64 darwin/arm64 windows/amd64 windows/arm64
 DIST ?= dist
 
-.PHONY: build observer dist docs test test-all lint bench fixtures cluster fuzz setup-java setup-engines setup-s3 setup-legacy setup-browser setup-kdc
+.PHONY: build observer dist docs test test-all lint bench fixtures cluster fuzz setup-java setup-engines setup-solr setup-s3 setup-legacy setup-browser setup-kdc
 
 build:
 	CGO_ENABLED=0 go build -trimpath -o bin/ ./cmd/hshift
@@ -35,13 +35,13 @@ dist: setup-java
 docs:
 	go test ./internal/cli -run TestReferenceIsUpToDate -update
 
-test: setup-kdc setup-java setup-engines setup-s3 setup-browser
+test: setup-kdc setup-java setup-engines setup-solr setup-s3 setup-browser
 	$(GO_TEST) -timeout 20m ./...
 
-test-all: setup-kdc setup-java setup-engines setup-s3 setup-browser setup-legacy
+test-all: setup-kdc setup-java setup-engines setup-solr setup-s3 setup-browser setup-legacy
 	HSHIFT_TEST_ALL=1 $(GO_TEST) -timeout 90m ./...
 
-lint: setup-java
+lint: setup-solr
 	bash .ci/lint
 
 bench: setup-java
@@ -73,6 +73,9 @@ setup-kdc:
 
 setup-engines: setup-java
 	@bash test/cluster/engines/setup.sh
+
+setup-solr: setup-java
+	@bash test/solr/install.sh
 
 setup-browser:
 	@bash test/browser/install.sh

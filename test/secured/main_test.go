@@ -28,8 +28,11 @@ func TestSecured(t *testing.T) {
 			t.Run("live to live", s.liveToLive)
 			t.Run("load", s.load)
 			t.Run("without the files", s.withoutTheFiles)
+			t.Run("sync", s.sync)
+			t.Run("on YARN", s.onYARN)
 			if level == "privacy" {
 				finishLongJobs := s.beginLongJobs(t)
+				t.Run("on Spark", s.onSpark)
 				t.Run("errors", s.errors)
 				t.Run("verbs", s.verbs)
 				t.Run("guarded cells", s.guardedCells)
