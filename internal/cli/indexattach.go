@@ -53,7 +53,7 @@ interruption, to install a new jar, or to repair the index after a crash.`,
 	flags.StringVar(&o.jar, "jar", "", "the observer's jar `FILE` (default "+observer.JarName+" beside hshift)")
 	flags.StringVar(&o.jarDir, "jar-dir", "", "the `DIR` on the cluster's file system to put it in for good (default /user/USER/hshift-observer)")
 	migrate := o.build.command().Flags()
-	for _, name := range []string{"regions", "compression", "memory", "workers", "scratch", "bandwidth", "via", "staging", "chmod", "chgrp"} {
+	for _, name := range []string{"regions", "compression", "memory", "workers", "scratch", "bandwidth", "via", "labels", "staging", "chmod", "chgrp"} {
 		flags.AddFlag(migrate.Lookup(name))
 	}
 	o.addFlags(cmd)

@@ -43,6 +43,7 @@ func sharedFlags() []string {
 	o.engine.addFlags(cmd)
 	addTextFlags(cmd, &o.settings.Import)
 	o.target.addAccessFlags(cmd)
+	o.source.addLabelsFlag(cmd)
 	cmd.Flags().VisitAll(func(f *pflag.Flag) { names = append(names, f.Name) })
 	return names
 }
