@@ -116,6 +116,9 @@ type resolver struct {
 	// and doubtStamp is that of the newest.
 	doubtful   bool
 	doubtStamp int64
+
+	familyLog, columnLog markerLog
+	labelled             bool // some marker of the family has a visibility label
 }
 
 // A column is what a resolver knows of the current column.
@@ -127,6 +130,7 @@ type column struct {
 	keptStamp    int64
 	deletedStamp int64 // of the last Delete
 	puts         int   // distinct, and not deleted
+	logged       int   // the length of columnLog
 }
 
 func (col *column) keep(c *cell.Cell) { col.keptType, col.keptStamp = c.Type, c.Timestamp }
@@ -146,6 +150,7 @@ func (m *familyMarkers) findVersion(stamp int64) (int, bool) {
 
 func (r *resolver) beginFamily(rules *rules) {
 	r.rules, r.markers.deleted, r.markers.versions, r.doubtful = rules, false, r.markers.versions[:0], false
+	r.familyLog, r.labelled = r.familyLog[:0], false
 	r.plain = rules.qualifiers == nil && rules.versions > 0 && rules.since == 0 && rules.until == 0
 }
 
@@ -220,6 +225,7 @@ func (m *familyMarkers) hideVersion(stamp int64) bool {
 }
 
 func (r *resolver) remember(marker *cell.Cell) {
+	r.logMarker(marker)
 	stamp := marker.Timestamp
 	switch {
 	case r.markers.hideAllAt(stamp):

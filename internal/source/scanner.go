@@ -196,7 +196,15 @@ func (s *Scanner) resolve(head *cursor) (*cell.Cell, error) {
 	}
 	// Other columns may hold markers, but those matter only where they are applied.
 	selected := r.qualifiers == nil || r.selects(c)
-	if r.raw && !selected || r.match(c, tags.expired(c, s.asOf)) != include || !selected {
+	if r.raw && !selected {
+		return nil, nil
+	}
+	expired := tags.expired(c, s.asOf)
+	if verdict := r.match(c, expired); !selected || expired {
+		return nil, nil
+	} else if verdict != include && c.Type == cell.Put {
+		return nil, r.checkLabel(c)
+	} else if verdict != include {
 		return nil, nil
 	}
 	if tags.isMOB && c.Type == cell.Put {

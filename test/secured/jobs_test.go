@@ -146,6 +146,15 @@ func (s *site) guardedCells(t *testing.T) {
 	alice.refused([]string{"sync", newer, url(again)}, "row later has a visibility label", "--labels same")
 	alice.run("sync", newer, url(again), "--labels", "same")
 	s.sameButPrefixed(t, again, source)
+
+	// A marker without the label does not delete the cell.
+	shell.Mutate(source, cluster.Cell{Row: "later", Column: "a:q", Timestamp: 9, Type: "DeleteColumn"})
+	holdsAll(t, shell.Scan(source, cluster.Query{}), "later\ta:q")
+	whole := s.newName()
+	alice.refused([]string{"migrate", url(source), url(whole), "--key", prefixed}, "another visibility label", "--raw")
+	alice.run("clean", url(whole))
+	alice.run("migrate", url(source), url(whole), "--key", prefixed, "--raw")
+	s.sameButPrefixed(t, whole, source)
 }
 
 // twoPrincipals has a user read who may not write, and one write who may not read.
