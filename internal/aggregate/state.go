@@ -6,13 +6,11 @@ import (
 	"errors"
 	"fmt"
 	"math"
-	"math/big"
 	"strconv"
 	"strings"
 
 	"github.com/hshift/hshift/cell"
 	"github.com/hshift/hshift/internal/expr"
-	"github.com/hshift/hshift/internal/sorter"
 	"github.com/hshift/hshift/internal/transform"
 )
 
@@ -201,52 +199,4 @@ func (f *folder) encoder() (func(text []byte) ([]byte, error), error) {
 		}
 		return value, nil
 	}, nil
-}
-
-func appendField(dst, b []byte) []byte {
-	return append(binary.AppendUvarint(dst, uint64(len(b))), b...)
-}
-
-// appendTo writes the count of values and, unless that is 0, the number and the text.
-func (s *state) appendTo(dst []byte) []byte {
-	if dst = binary.AppendVarint(dst, s.values); s.values == 0 {
-		return dst
-	}
-	var large []byte
-	if s.number.large != nil {
-		large = s.number.appendDigits(nil)
-	}
-	dst = binary.AppendVarint(binary.AppendVarint(dst, s.number.small), int64(s.number.scale))
-	return appendField(appendField(dst, large), s.text)
-}
-
-// A decoder takes a record's body apart. Once that is cut short, rest is nil.
-type decoder struct{ rest []byte }
-
-func (d *decoder) number() int64 {
-	v, n := binary.Varint(d.rest)
-	if d.rest = d.rest[max(n, 0):]; n <= 0 {
-		d.rest = nil
-	}
-	return v
-}
-
-func (d *decoder) field() (b []byte) {
-	b, d.rest = sorter.Field(d.rest)
-	return b
-}
-
-func (d *decoder) state() (s state) {
-	if s.values = d.number(); s.values == 0 {
-		return s
-	}
-	s.number.small, s.number.scale = d.number(), int(d.number())
-	ok := s.number.scale >= 0 && s.number.scale <= 2*maxDigits
-	if large := d.field(); ok && len(large) > 0 {
-		s.number.large, ok = new(big.Int).SetString(string(large), 10)
-	}
-	if s.text = d.field(); !ok {
-		d.rest = nil
-	}
-	return s
 }

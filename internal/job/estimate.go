@@ -8,6 +8,7 @@ import (
 	"github.com/dustin/go-humanize"
 
 	"github.com/hshift/hshift/cell"
+	"github.com/hshift/hshift/internal/aggregate"
 	"github.com/hshift/hshift/internal/expr"
 	"github.com/hshift/hshift/internal/record"
 	"github.com/hshift/hshift/internal/sorter"
@@ -169,5 +170,26 @@ func (j *Job) checkFree(ctx context.Context, dir storage.Path, need int64, what,
 		return fmt.Errorf("%s; %s", finding, remedy)
 	}
 	j.options.Observer.Note("space is tight: " + finding)
+	return nil
+}
+
+// estimateGroups goes by how far a sample combines. A larger one would mostly
+// combine further, so this errs on the high side.
+func (p *Plan) estimateGroups(ctx context.Context, o Options, chain *transform.Chain, ranges []source.Range) error {
+	var read, size int64
+	e := &p.Estimate
+	for i := 0; i < len(ranges); i += 1 + len(ranges)/sampleRanges {
+		rows := chain.Sample(ctx, o.Source, ranges[i].Start, ranges[i].Stop, sampleCells/4)
+		err := aggregate.Pack(chain, rows, 1<<20, func(r *sorter.Record) error {
+			size += r.Weight + int64(len(r.Tie))
+			return nil
+		})
+		read += rows.Counts().Read
+		if rows.Close(); err != nil {
+			return err
+		}
+	}
+	e.SortBytes = int64(float64(size) / float64(max(read, 1)) * float64(e.SourceCells))
+	e.TargetBytes, e.CellBytes, e.ScratchBytes = min(e.TargetBytes, e.SortBytes), e.SortBytes, e.SortBytes/2
 	return nil
 }

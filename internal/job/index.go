@@ -5,7 +5,6 @@ import (
 
 	"github.com/hshift/hshift/internal/fault"
 	"github.com/hshift/hshift/internal/index"
-	"github.com/hshift/hshift/internal/text"
 	"github.com/hshift/hshift/internal/transform"
 	"github.com/hshift/hshift/internal/verify"
 )
@@ -16,19 +15,6 @@ func (s *Settings) targetKey() string {
 		return cmp.Or(s.Index.Key, "key")
 	}
 	return s.Key
-}
-
-// ReadingAs returns the settings with the source and the means of a job that leads a Group.
-func (s Settings) ReadingAs(leader Settings) Settings {
-	s.Source, s.Scratch, s.Import = leader.Source, leader.Scratch, leader.Import
-	s.RejectFile = "" // that one is the leader's
-	return s
-}
-
-// Unshaped returns the settings for reading rows that have been through the stages already.
-func (s Settings) Unshaped() Settings {
-	s.Key, s.Merge, s.Spec, s.Import = "key", false, transform.Spec{}, text.Import{}
-	return s
 }
 
 func (s *Settings) ending(asOf int64) transform.Ending {

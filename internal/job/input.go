@@ -60,3 +60,6 @@ func openInput(ctx context.Context, plan *Plan, client *storage.Client) (Input, 
 	table, err := source.Open(ctx, location, source.Options{})
 	return TableInput(table), err
 }
+
+// Source returns the job's input, with all that the plan has settled about it.
+func (j *Job) Source() Input { return j.options.Source }

@@ -242,3 +242,10 @@ func (a *attempt) merge(ctx context.Context) error {
 	}
 	return err
 }
+
+func (m *merge) kind() Kind {
+	if m.Reduces {
+		return Reduce
+	}
+	return Merge
+}

@@ -219,3 +219,9 @@ func (p *Plan) places(dir storage.Path, client *storage.Client) (places, error) 
 	}
 	return places{table, scratch.Join("hshift-" + p.ID)}, nil
 }
+
+// PlanIn returns the plan of the job in dir, or nil if there is none.
+func PlanIn(ctx context.Context, dir storage.Path) (*Plan, error) {
+	_, plan, _, err := load(ctx, dir)
+	return plan, err
+}

@@ -11,7 +11,6 @@ import (
 	"github.com/hshift/hshift/internal/aggregate"
 	"github.com/hshift/hshift/internal/record"
 	"github.com/hshift/hshift/internal/sorter"
-	"github.com/hshift/hshift/internal/source"
 	"github.com/hshift/hshift/internal/transform"
 	"github.com/hshift/hshift/internal/verify"
 )
@@ -39,13 +38,6 @@ func (j *Job) reduce(ctx context.Context) error {
 		return err
 	}
 	return j.runRound(ctx, []*merge{m}, runs)
-}
-
-func (m *merge) kind() Kind {
-	if m.Reduces {
-		return Reduce
-	}
-	return Merge
 }
 
 // reportingRows tells of its progress.
@@ -108,25 +100,4 @@ func (a *attempt) reduceInto(ctx context.Context, w *sorter.RunWriter, merger *s
 	}
 	a.result.Ledger = Ledger{Made: tally.Made, Merged: tally.Merged}
 	return packer.Flush()
-}
-
-// estimateGroups goes by how far a sample combines. A larger one would mostly
-// combine further, so this errs on the high side.
-func (p *Plan) estimateGroups(ctx context.Context, o Options, chain *transform.Chain, ranges []source.Range) error {
-	var read, size int64
-	e := &p.Estimate
-	for i := 0; i < len(ranges); i += 1 + len(ranges)/sampleRanges {
-		rows := chain.Sample(ctx, o.Source, ranges[i].Start, ranges[i].Stop, sampleCells/4)
-		err := aggregate.Pack(chain, rows, 1<<20, func(r *sorter.Record) error {
-			size += r.Weight + int64(len(r.Tie))
-			return nil
-		})
-		read += rows.Counts().Read
-		if rows.Close(); err != nil {
-			return err
-		}
-	}
-	e.SortBytes = int64(float64(size) / float64(max(read, 1)) * float64(e.SourceCells))
-	e.TargetBytes, e.CellBytes, e.ScratchBytes = min(e.TargetBytes, e.SortBytes), e.SortBytes, e.SortBytes/2
-	return nil
 }

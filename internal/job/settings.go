@@ -75,3 +75,16 @@ func spell(v reflect.Value) string {
 	}
 	return fmt.Sprintf("'%v'", reflect.Indirect(v))
 }
+
+// ReadingAs returns the settings with the source and the means of a job that leads a Group.
+func (s Settings) ReadingAs(leader Settings) Settings {
+	s.Source, s.Scratch, s.Import = leader.Source, leader.Scratch, leader.Import
+	s.RejectFile = "" // that one is the leader's
+	return s
+}
+
+// Unshaped returns the settings for reading rows that have been through the stages already.
+func (s Settings) Unshaped() Settings {
+	s.Key, s.Merge, s.Spec, s.Import = "key", false, transform.Spec{}, text.Import{}
+	return s
+}

@@ -69,3 +69,8 @@ func selectedRanges(ctx context.Context, o Options, chain *transform.Chain, tota
 	}
 	return selected, total, err
 }
+
+// Chain returns the stages that the settings give a table's rows, as of an instant.
+func (s Settings) Chain(table *source.Table, asOf int64) (*transform.Chain, error) {
+	return s.chain(TableInput(table), asOf)
+}

@@ -77,9 +77,6 @@ func (o Options) input(plan *Plan) Input {
 	return in.At(time.Now().UnixMilli())
 }
 
-// Source returns the job's input, with all that the plan has settled about it.
-func (j *Job) Source() Input { return j.options.Source }
-
 func manifestOf(input Input) *text.Manifest {
 	if in, ok := input.(*text.Input); ok {
 		return &in.Manifest

@@ -177,3 +177,15 @@ func (a *attempt) writeRun(ctx context.Context, inMemory bool, writer *sorter.Ru
 	a.result.Runs = append(a.result.Runs, run)
 	return out.Commit()
 }
+
+// Scratch returns the directory of the job's runs. An engine may keep files
+// there too, which go when the job ends.
+func (w *Worker) Scratch() storage.Path { return w.scratch }
+
+// StoredBytes returns the size of the job's source, by which an engine judges how long its tasks are.
+func (w *Worker) StoredBytes() (sum int64) {
+	for _, r := range w.plan.SourceRegions {
+		sum += r.StoredBytes
+	}
+	return sum
+}

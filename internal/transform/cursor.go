@@ -3,6 +3,7 @@ package transform
 import (
 	"bytes"
 	"context"
+	"errors"
 
 	"github.com/hshift/hshift/cell"
 	"github.com/hshift/hshift/internal/expr"
@@ -108,4 +109,19 @@ func (l *lookahead) of(row []byte) ([][]byte, error) {
 		}
 	}
 	return l.values, l.scanner.Err()
+}
+
+// A timed cursor can keep Look to the values within a time range.
+type timed interface{ lookWithin(window) }
+
+func (t *tableCursor) lookWithin(times window) { t.times = times }
+
+// errRejected says that the input has set the current row aside.
+var errRejected = errors.New("the row is rejected")
+
+func reject(in Cursor, cause error) error {
+	if err := in.Reject(cause); err != nil {
+		return err
+	}
+	return errRejected
 }

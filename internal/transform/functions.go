@@ -15,6 +15,7 @@ import (
 
 	"github.com/hshift/hshift/cell"
 	"github.com/hshift/hshift/internal/fault"
+	"github.com/hshift/hshift/internal/snapshot"
 )
 
 // A Function is a program's own map or reduce function.
@@ -225,4 +226,37 @@ func callers() string {
 		}
 	}
 	return text.String()
+}
+
+// compileProgram gives the chain the families that a program's functions write to.
+func (c *Chain) compileProgram(input *snapshot.Schema) error {
+	if c.spec.Job == "" {
+		return nil
+	}
+	switch {
+	case c.spec.Reduces && len(c.spec.Rename) > 0:
+		return usage("--rename does not go with job %q, whose reduce function names the columns", c.spec.Job)
+	case c.spec.Maps && len(c.options.Key.Columns()) > 0:
+		return usage("--key cannot read columns in job %q, since it is applied to the keys that the map function makes", c.spec.Job)
+	}
+	if c.mixes = true; len(c.spec.Families) > 0 {
+		c.schema.Families = nil
+	}
+	for _, text := range c.spec.Families {
+		family, err := cell.Unescape(text)
+		if err == nil {
+			err = snapshot.CheckFamilyName(string(family))
+		}
+		if err != nil {
+			return usage("job %q: %w", c.spec.Job, err)
+		}
+		if old := input.Clone().Family(string(family)); old != nil && c.schema.Family(old.Name) == nil {
+			c.schema.Families = append(c.schema.Families, *old)
+		}
+		c.addFamily(string(family), input)
+	}
+	if !c.spec.Reduces {
+		c.mapped = familySet(c.schema)
+	}
+	return nil
 }

@@ -66,39 +66,6 @@ func (c *Chain) compileAggregates(input *snapshot.Schema) error {
 	return nil
 }
 
-// compileProgram gives the chain the families that a program's functions write to.
-func (c *Chain) compileProgram(input *snapshot.Schema) error {
-	if c.spec.Job == "" {
-		return nil
-	}
-	switch {
-	case c.spec.Reduces && len(c.spec.Rename) > 0:
-		return usage("--rename does not go with job %q, whose reduce function names the columns", c.spec.Job)
-	case c.spec.Maps && len(c.options.Key.Columns()) > 0:
-		return usage("--key cannot read columns in job %q, since it is applied to the keys that the map function makes", c.spec.Job)
-	}
-	if c.mixes = true; len(c.spec.Families) > 0 {
-		c.schema.Families = nil
-	}
-	for _, text := range c.spec.Families {
-		family, err := cell.Unescape(text)
-		if err == nil {
-			err = snapshot.CheckFamilyName(string(family))
-		}
-		if err != nil {
-			return usage("job %q: %w", c.spec.Job, err)
-		}
-		if old := input.Clone().Family(string(family)); old != nil && c.schema.Family(old.Name) == nil {
-			c.schema.Families = append(c.schema.Families, *old)
-		}
-		c.addFamily(string(family), input)
-	}
-	if !c.spec.Reduces {
-		c.mapped = familySet(c.schema)
-	}
-	return nil
-}
-
 func familySet(schema *snapshot.Schema) map[string]bool {
 	set := map[string]bool{}
 	for _, f := range schema.Families {
@@ -159,16 +126,3 @@ func (g *GroupOutput) Drain(emit func(c *cell.Cell, newRow bool) error) error {
 
 // Close releases what a wide row took.
 func (g *GroupOutput) Close() { g.held.Close() }
-
-func notShown(row []byte, c *cell.Cell, cause string) error {
-	return fault.Newf(fault.ErrKey, "row %s gives the cell %s, which the new table would not show: %s; --on-collision merge drops such cells",
-		cell.Escape(row), c, cause)
-}
-
-// ForgetKey is StoreKey for a table whose keys no expression gives of the old ones.
-func ForgetKey(schema *snapshot.Schema, sifted []Attribute) {
-	delete(schema.Attributes, KeyAttribute)
-	for i, a := range sifted {
-		sifted[i].Kept = a.Kept && (a.Family != "" || a.Name != KeyAttribute)
-	}
-}

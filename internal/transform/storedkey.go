@@ -46,3 +46,11 @@ func StoreKey(schema *snapshot.Schema, key *expr.Expr, sifted []Attribute) {
 	}
 	schema.Attributes[KeyAttribute] = key.String()
 }
+
+// ForgetKey is StoreKey for a table whose keys no expression gives of the old ones.
+func ForgetKey(schema *snapshot.Schema, sifted []Attribute) {
+	delete(schema.Attributes, KeyAttribute)
+	for i, a := range sifted {
+		sifted[i].Kept = a.Kept && (a.Family != "" || a.Name != KeyAttribute)
+	}
+}

@@ -219,11 +219,6 @@ func (b *branch) Next() bool {
 	return false
 }
 
-// A timed cursor can keep Look to the values within a time range.
-type timed interface{ lookWithin(window) }
-
-func (t *tableCursor) lookWithin(times window) { t.times = times }
-
 func (b *branch) lookWithin(times window) { b.times = times }
 
 func (b *branch) Look(columns []expr.Column) Lookup {

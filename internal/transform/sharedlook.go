@@ -2,21 +2,10 @@ package transform
 
 import (
 	"bytes"
-	"errors"
 	"slices"
 
 	"github.com/hshift/hshift/internal/expr"
 )
-
-// errRejected says that the input has set the current row aside.
-var errRejected = errors.New("the row is rejected")
-
-func reject(in Cursor, cause error) error {
-	if err := in.Reject(cause); err != nil {
-		return err
-	}
-	return errRejected
-}
 
 // A sharedLook serves all of a chain's expressions from one Look, since each
 // costs a table a further scan. Its Lookups may be called more than once for a row.
