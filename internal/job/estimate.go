@@ -185,7 +185,8 @@ func (p *Plan) estimateGroups(ctx context.Context, o Options, chain *transform.C
 			return nil
 		})
 		read += rows.Counts().Read
-		if rows.Close(); err != nil {
+		rows.Close()
+		if err != nil {
 			return err
 		}
 	}

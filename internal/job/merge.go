@@ -29,6 +29,19 @@ type merge struct {
 	Reduces bool `json:"reduces,omitempty"`
 }
 
+func (m *merge) kind() Kind {
+	if m.Reduces {
+		return Reduce
+	}
+	return Merge
+}
+
+// contentID returns an ID that only a merge of the same work shares.
+func (m *merge) contentID() string {
+	sum := sha256.Sum256(fmt.Append(nil, m.Inputs, m.Splits))
+	return fmt.Sprintf("%s-%x", m.kind(), sum[:8])
+}
+
 func (m *merge) taskID(piece int) string { return fmt.Sprintf("%s-%05d", m.ID, piece) }
 
 // run returns the name of the run that the file is, or is a piece of.
@@ -134,8 +147,7 @@ func (j *Job) planRound(ctx context.Context, files []Run, fanIn int) error {
 		if m.Splits, err = j.cutRoughly(ctx, m.files(runs), piece); err != nil {
 			return err
 		}
-		sum := sha256.Sum256(fmt.Append(nil, m.Inputs, m.Splits))
-		m.ID = fmt.Sprintf("%s-%x", Merge, sum[:8])
+		m.ID = m.contentID()
 		e.Merges = append(e.Merges, m)
 	}
 	if len(e.Merges)+len(e.Forget) == 0 {
@@ -227,9 +239,11 @@ func (a *attempt) merge(ctx context.Context) error {
 		return err
 	}
 	// Nothing says how much a Reduce task will make, so no room can be kept for it.
-	inMemory, size := len(t.Start)+len(t.Stop) == 0 && t.Kind == Merge, int64(0)
+	inMemory := len(t.Start)+len(t.Stop) == 0 && t.Kind == Merge
+	var size int64
 	for _, r := range t.Runs {
-		inMemory, size = inMemory && r.InMemory, size+r.Size
+		inMemory = inMemory && r.InMemory
+		size += r.Size
 	}
 	err := a.writeRun(ctx, inMemory && a.memory.reserve(size), new(sorter.RunWriter), func(w *sorter.RunWriter) error {
 		if t.Kind == Reduce {
@@ -241,11 +255,4 @@ func (a *attempt) merge(ctx context.Context) error {
 		a.result.Runs[0].Piece = &sorter.Piece{Of: t.Into, Start: t.Start, Stop: t.Stop}
 	}
 	return err
-}
-
-func (m *merge) kind() Kind {
-	if m.Reduces {
-		return Reduce
-	}
-	return Merge
 }

@@ -32,9 +32,11 @@ func (s *state) parts() (parts []part) {
 	for region, stop := range append(slices.Clone(s.cut.Splits), nil) {
 		start := regionStart
 		for ; len(inner) > 0 && (stop == nil || bytes.Compare(inner[0], stop) < 0); inner = inner[1:] {
-			parts, start = append(parts, part{region, regionStart, start, inner[0]}), inner[0]
+			parts = append(parts, part{region, regionStart, start, inner[0]})
+			start = inner[0]
 		}
-		parts, regionStart = append(parts, part{region, regionStart, start, stop}), stop
+		parts = append(parts, part{region, regionStart, start, stop})
+		regionStart = stop
 	}
 	return parts
 }
@@ -50,7 +52,8 @@ func (j *Job) divide(ctx context.Context, splits [][]byte) ([][]byte, error) {
 			n = sort.Search(n, func(k int) bool { return bytes.Compare(steps[k], splits[i]) >= 0 })
 		}
 		within := steps[:n]
-		if steps = steps[n:]; i > 0 && n > 0 && bytes.Equal(within[0], splits[i-1]) {
+		steps = steps[n:]
+		if i > 0 && n > 0 && bytes.Equal(within[0], splits[i-1]) {
 			within = within[1:]
 		}
 		if len(within) < 2 {

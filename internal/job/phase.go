@@ -49,9 +49,11 @@ func (j *Job) phase(ctx context.Context, name string, total int64, tasks []Task)
 	// A task's failure does not stop the recording of those that ended before it.
 	group.Go(func() error { return j.record(ctx, results) })
 	// A task may miss its files before the journal shows that another driver has removed them.
-	if err := group.Wait(); errors.Is(err, journal.ErrFenced) || err != nil && ctx.Err() == nil && j.state.journal.Fenced(ctx) {
+	err := group.Wait()
+	if errors.Is(err, journal.ErrFenced) || err != nil && ctx.Err() == nil && j.state.journal.Fenced(ctx) {
 		return errors.Join(journal.ErrFenced, j.withdraw(ctx, reported))
-	} else if err != nil {
+	}
+	if err != nil {
 		return err
 	}
 	for _, t := range tasks {

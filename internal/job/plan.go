@@ -90,8 +90,8 @@ func newPlan(ctx context.Context, o Options, survey *source.Survey) (*Plan, erro
 		return nil, err
 	}
 	now := time.Now().UnixMilli()
-	p := &Plan{ID: rand.Text(), Settings: o.Settings, Created: now, AsOf: now, Fingerprint: survey.Fingerprint, Sorts: !key.IsIdentity() || o.MakesRows() || o.Source.Table() == nil}
-	p.Sorts, p.Text = p.Sorts || o.Index != nil, manifestOf(o.Source)
+	p := &Plan{ID: rand.Text(), Settings: o.Settings, Created: now, AsOf: now, Fingerprint: survey.Fingerprint, Text: manifestOf(o.Source)}
+	p.Sorts = !key.IsIdentity() || o.MakesRows() || o.Source.Table() == nil || o.Index != nil
 	if o.AsOf != nil {
 		p.AsOf = *o.AsOf
 	} else if o.leader != nil {
@@ -140,7 +140,8 @@ func newPlan(ctx context.Context, o Options, survey *source.Survey) (*Plan, erro
 	if buckets := len(key.Buckets()); buckets > 0 && !p.splitsAreGiven() && (o.Regions == 0 || o.AlignBuckets) {
 		n = roundUp(n, buckets)
 	}
-	if p.Estimate.Regions = n; n > MaxRegions {
+	p.Estimate.Regions = n
+	if n > MaxRegions {
 		return nil, fault.Newf(fault.ErrUsage, "that makes about %d regions, above the limit of %d; ask for fewer or larger ones", n, MaxRegions)
 	}
 	return p, nil

@@ -2,8 +2,6 @@ package job
 
 import (
 	"context"
-	"crypto/sha256"
-	"fmt"
 	"maps"
 	"slices"
 
@@ -32,8 +30,7 @@ func (j *Job) reduce(ctx context.Context) error {
 	if m.Splits, err = j.cutRoughly(ctx, files, piece); err != nil {
 		return err
 	}
-	sum := sha256.Sum256(fmt.Append(nil, m.Inputs, m.Splits))
-	m.ID = fmt.Sprintf("%s-%x", Reduce, sum[:8])
+	m.ID = m.contentID()
 	if err := j.state.journal.Append(ctx, entry{Merges: []*merge{m}}); err != nil {
 		return err
 	}
@@ -48,7 +45,8 @@ type reportingRows struct {
 }
 
 func (r *reportingRows) Next() bool {
-	if r.cells++; r.cells%reportEvery == 0 {
+	r.cells++
+	if r.cells%reportEvery == 0 {
 		r.attempt.report(r.Counts().Read)
 	}
 	return r.Rekeyer.Next()
@@ -71,7 +69,8 @@ type reportingRecords struct {
 
 func (r *reportingRecords) Next() bool {
 	more := r.Merger.Next()
-	if r.records++; more {
+	r.records++
+	if more {
 		r.weight += r.Record().Weight
 	}
 	if !more || r.records%reportEvery == 0 {

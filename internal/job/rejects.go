@@ -121,8 +121,9 @@ func (j *Job) writeRejects(ctx context.Context) error {
 	if j.state.ledger().Rejected == 0 || j.plan.RejectFile == "" {
 		return nil
 	}
-	path, err := j.options.Target.Join(defaultRejects), error(nil)
+	path := j.options.Target.Join(defaultRejects)
 	if path.String() != j.plan.RejectFile {
+		var err error
 		if path, err = j.options.Storage.Path(j.plan.RejectFile); err != nil {
 			return err
 		}

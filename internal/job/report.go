@@ -179,7 +179,9 @@ func (r *Report) addRegions(p *Plan, s *state) {
 	for i, p := range s.parts() {
 		if result := s.results[taskID(Write, i)]; result != nil {
 			size := &r.After[p.region]
-			size.CellBytes, size.Cells, size.Rows = size.CellBytes+result.CellBytes, size.Cells+result.Ledger.Written, size.Rows+result.Rows
+			size.CellBytes += result.CellBytes
+			size.Cells += result.Ledger.Written
+			size.Rows += result.Rows
 			r.Rows += result.Rows
 			r.CopiedFiles += result.Copied
 			r.UnreadFiles += result.Unread
@@ -188,7 +190,8 @@ func (r *Report) addRegions(p *Plan, s *state) {
 }
 
 func appendRegion(regions []RegionReport, start []byte, next RegionReport) []RegionReport {
-	if next.Start = cell.Escape(start); len(regions) > 0 {
+	next.Start = cell.Escape(start)
+	if len(regions) > 0 {
 		regions[len(regions)-1].End = next.Start
 	}
 	return append(regions, next)

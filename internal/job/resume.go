@@ -44,8 +44,8 @@ func (j *Job) lostTasks(ctx context.Context) (lost []string, err error) {
 	}
 	// A merged run mixes the records of many tasks, so then all is sorted anew.
 	anew := len(gone) > 0 && len(j.state.of(Merge))+len(j.state.of(Reduce)) > 0
-	for _, m := range j.state.merges {
-		if len(gone) > 0 {
+	if len(gone) > 0 {
+		for _, m := range j.state.merges {
 			lost = append(lost, m.ID)
 		}
 	}

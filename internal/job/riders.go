@@ -100,7 +100,8 @@ func (w *Worker) runWithRiders(ctx context.Context, task Task) (_ *Result, err e
 		}
 		r := &ride{worker: *worker, task: Task{ID: rider.Task, Kind: Read, Start: task.Start, Stop: task.Stop}}
 		r.worker.advance = func(int64) {} // the leader shows the progress
-		if rides = append(rides, r); worker.indexes(w) {
+		rides = append(rides, r)
+		if worker.indexes(w) {
 			indexes = append(indexes, r)
 		} else {
 			readers = append(readers, r.behind(ctx, r.run))

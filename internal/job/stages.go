@@ -55,12 +55,14 @@ func selectedRanges(ctx context.Context, o Options, chain *transform.Chain, tota
 		all += float64(r.StoredBytes)
 		if rows := chain.Rows().Intersect(expr.Range{Start: r.Start, Stop: r.Stop}); !rows.IsEmpty() {
 			r.Start, r.Stop = rows.Start, rows.Stop
-			selected, inRows = append(selected, r), inRows+float64(r.StoredBytes)
+			selected = append(selected, r)
+			inRows += float64(r.StoredBytes)
 		}
 	}
 	parts, err := table.Parts(ctx)
 	for _, p := range parts {
-		if inParts += float64(p.StoredBytes); chain.Reads(table.Schema.Families[p.Family].Name) {
+		inParts += float64(p.StoredBytes)
+		if chain.Reads(table.Schema.Families[p.Family].Name) {
 			inFamilies += float64(p.StoredBytes)
 		}
 	}

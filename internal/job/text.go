@@ -30,7 +30,9 @@ type TextReport struct {
 }
 
 func (r *TextReport) add(t text.Tally) {
-	r.Valueless, r.Rejected, r.FirstRejected = r.Valueless+t.Valueless, r.Rejected+t.Rejected, cmp.Or(r.FirstRejected, t.First)
+	r.Valueless += t.Valueless
+	r.Rejected += t.Rejected
+	r.FirstRejected = cmp.Or(r.FirstRejected, t.First)
 }
 
 func (r *Report) addText(p *Plan, s *state) {
