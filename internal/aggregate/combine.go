@@ -46,7 +46,9 @@ func Pack(chain *transform.Chain, rows Rows, memory int, emit func(*sorter.Recor
 		if a.Argument != nil {
 			columns = a.Argument.Columns()
 		}
-		c.folders, evaluators, lookups = append(c.folders, f), append(evaluators, f.evaluator()), append(lookups, rows.Input().Look(columns))
+		c.folders = append(c.folders, f)
+		evaluators = append(evaluators, f.evaluator())
+		lookups = append(lookups, rows.Input().Look(columns))
 	}
 	// evaluate reports whether the row counts.
 	evaluate := func(in transform.Cursor) (bool, error) {
@@ -68,14 +70,17 @@ func Pack(chain *transform.Chain, rows Rows, memory int, emit func(*sorter.Recor
 				return err
 			}
 			counts, err := evaluate(rows.Input())
-			if g = nil; err != nil {
+			if err != nil {
 				return err
-			} else if !counts {
+			}
+			if !counts {
+				g = nil
 				continue
 			}
 			g = c.add(rows.Cell().Row, rows.Origin())
 		}
-		g.cells, g.newest = g.cells+1, max(g.newest, rows.Cell().Timestamp)
+		g.cells++
+		g.newest = max(g.newest, rows.Cell().Timestamp)
 	}
 	if err := rows.Err(); err != nil {
 		return err
@@ -113,12 +118,14 @@ type combiner struct {
 func (c *combiner) add(key, origin []byte) *partial {
 	place, ok := c.places[string(key)]
 	if !ok {
-		if place = len(c.groups); place == cap(c.groups) {
+		place = len(c.groups)
+		if place == cap(c.groups) {
 			c.groups = append(c.groups, partial{})
 		}
 		c.groups = c.groups[:place+1]
 		g := &c.groups[place]
-		if g.key = string(key); g.states == nil {
+		g.key = string(key)
+		if g.states == nil {
 			g.states = make([]state, len(c.folders))
 		}
 		c.places[g.key] = place
@@ -202,7 +209,8 @@ func packCells(rows Rows, emit func(*sorter.Record) error) error {
 		if rows.NewRow() {
 			r.Key, r.Tie, part = append(r.Key[:0], c.Row...), r.Tie[:0], 0
 			for _, b := range rows.Origin() {
-				if r.Tie = append(r.Tie, b); b == 0 {
+				r.Tie = append(r.Tie, b)
+				if b == 0 {
 					r.Tie = append(r.Tie, 0xFF)
 				}
 			}

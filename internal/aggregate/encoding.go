@@ -29,8 +29,10 @@ type decoder struct{ rest []byte }
 
 func (d *decoder) number() int64 {
 	v, n := binary.Varint(d.rest)
-	if d.rest = d.rest[max(n, 0):]; n <= 0 {
+	if n <= 0 {
 		d.rest = nil
+	} else {
+		d.rest = d.rest[n:]
 	}
 	return v
 }
@@ -49,7 +51,8 @@ func (d *decoder) state() (s state) {
 	if large := d.field(); ok && len(large) > 0 {
 		s.number.large, ok = new(big.Int).SetString(string(large), 10)
 	}
-	if s.text = d.field(); !ok {
+	s.text = d.field()
+	if !ok {
 		d.rest = nil
 	}
 	return s

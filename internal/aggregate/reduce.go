@@ -39,13 +39,15 @@ func Reduce(ctx context.Context, chain *transform.Chain, records record.Records,
 	var body decoder
 	for more := records.Next(); more; {
 		key = append(key[:0], records.Record().Key...)
-		for out.Begin(key); more && bytes.Equal(records.Record().Key, key); more = records.Next() {
+		out.Begin(key)
+		for ; more && bytes.Equal(records.Record().Key, key); more = records.Next() {
 			body.rest = records.Record().Body
 			cells, err := r.add(key, &body)
 			if err != nil {
 				return tally, err
 			}
-			if tally.Merged += cells; body.rest == nil || len(body.rest) > 0 {
+			tally.Merged += cells
+			if body.rest == nil || len(body.rest) > 0 {
 				return tally, fmt.Errorf("a sorted record of group %s cannot be read: %w", cell.Escape(key), fault.ErrCorrupt)
 			}
 		}
@@ -91,14 +93,16 @@ func (a *aggregator) add(key []byte, body *decoder) (int64, error) {
 	a.newest = max(a.newest, body.number())
 	for i, f := range a.folders {
 		s := &a.states[i]
-		if f.row = body.state(); body.rest == nil {
+		f.row = body.state()
+		if body.rest == nil {
 			break
 		}
 		if f.Function == "collectcolumns" {
 			a.spread(key, f, s)
 			continue
 		}
-		if f.fold(s, &f.row); f.Function == "collect" && len(s.text) > MaxListSize {
+		f.fold(s, &f.row)
+		if f.Function == "collect" && len(s.text) > MaxListSize {
 			return 0, fault.Newf(fault.ErrKey, "group %s has no value for --aggregate %s: the list is longer than the 10 MiB that HBase takes for a cell; "+
 				"collectcolumns gives each value a column, and has no limit", cell.Escape(key), f.Name())
 		}

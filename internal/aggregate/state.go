@@ -82,7 +82,8 @@ func (f *folder) fold(into, later *state) {
 // evaluator returns what leaves in f.row the state of one row, whose text is only borrowed.
 func (f *folder) evaluator() func(key []byte, columns [][]byte) error {
 	count := func(known bool) {
-		if f.row.values = 0; known {
+		f.row.values = 0
+		if known {
 			f.row.values = 1
 		}
 	}
@@ -108,7 +109,8 @@ func (f *folder) evaluator() func(key []byte, columns [][]byte) error {
 	eval := f.Argument.Bytes()
 	return func(key []byte, columns [][]byte) error {
 		value, known, err := eval(key, columns)
-		if count(known); !known {
+		count(known)
+		if !known {
 			return err
 		}
 		return f.take(value)

@@ -127,7 +127,8 @@ func (c *Chain) compileExpressions(input *snapshot.Schema) (err error) {
 		if slices.ContainsFunc(c.assignments, func(a assignment) bool { return sameColumn(a.column, column) }) {
 			return usage("%s is given twice", flag)
 		}
-		c.assignments, c.mixes = append(c.assignments, assignment{column, value}), true
+		c.assignments = append(c.assignments, assignment{column, value})
+		c.mixes = true
 		c.addFamily(string(column.Family), input)
 	}
 	return nil
@@ -191,7 +192,9 @@ func (c *Chain) Sample(ctx context.Context, input Input, start, stop []byte, cel
 		if rows.IsEmpty() {
 			return Rekey(noRows{}, c.identity)
 		}
-		if options.Start, options.Stop, options.Columns = rows.Start, rows.Stop, c.onlyColumns(); c.sifts() {
+		options.Start, options.Stop = rows.Start, rows.Stop
+		options.Columns = c.onlyColumns()
+		if c.sifts() {
 			options.Columns = c.read
 		}
 		options.Until = c.times.until // which decides over versions and deletes too

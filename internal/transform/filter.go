@@ -14,7 +14,8 @@ func (c *Chain) compileFilter() (err error) {
 	if c.spec.Filter == "" {
 		return nil
 	}
-	switch c.filter, err = filter.Parse(c.spec.Filter); {
+	c.filter, err = filter.Parse(c.spec.Filter)
+	switch {
 	case err != nil:
 		return usage("--filter: %w", err)
 	case c.options.Unordered:

@@ -106,7 +106,8 @@ func (r *Row) Cells() iter.Seq[*cell.Cell] {
 		cells := r.held.Cursor()
 		var c cell.Cell
 		for cells.Next() {
-			if c = *cells.Cell(); !yield(&c) {
+			c = *cells.Cell()
+			if !yield(&c) {
 				return
 			}
 		}
@@ -159,7 +160,8 @@ func (o *Output) Add(c *cell.Cell) {
 	if o.err != nil {
 		return
 	}
-	if o.cell = *c; c.Type == 0 {
+	o.cell = *c
+	if c.Type == 0 {
 		o.cell.Type = cell.Put
 	}
 	if err := o.check(&o.cell); err != nil {
@@ -218,7 +220,8 @@ func callers() string {
 	frames := runtime.CallersFrames(pcs[:runtime.Callers(3, pcs)])
 	for more := true; more; {
 		var frame runtime.Frame
-		if frame, more = frames.Next(); strings.HasSuffix(frame.Function, "transform.Function.Call") {
+		frame, more = frames.Next()
+		if strings.HasSuffix(frame.Function, "transform.Function.Call") {
 			break
 		}
 		if !strings.HasPrefix(frame.Function, "runtime.") {
@@ -239,7 +242,8 @@ func (c *Chain) compileProgram(input *snapshot.Schema) error {
 	case c.spec.Maps && len(c.options.Key.Columns()) > 0:
 		return usage("--key cannot read columns in job %q, since it is applied to the keys that the map function makes", c.spec.Job)
 	}
-	if c.mixes = true; len(c.spec.Families) > 0 {
+	c.mixes = true
+	if len(c.spec.Families) > 0 {
 		c.schema.Families = nil
 	}
 	for _, text := range c.spec.Families {

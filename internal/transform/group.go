@@ -105,7 +105,8 @@ func (g *GroupOutput) StampAll(timestamp int64) { g.timestamp, g.stamped = times
 
 // Drain hands over the row's cells.
 func (g *GroupOutput) Drain(emit func(c *cell.Cell, newRow bool) error) error {
-	for g.rows.reset(&g.held); g.err == nil; {
+	g.rows.reset(&g.held)
+	for g.err == nil {
 		more, cause := g.rows.next()
 		switch {
 		case !more:

@@ -153,7 +153,8 @@ func (h *Held) Cursor() HeldCursor {
 			end = h.runs[next]
 		}
 		run := &spilledRun{in: bufio.NewReaderSize(io.NewSectionReader(h.file, start, end-start), 16<<10), start: start}
-		c.runs, c.err = append(c.runs, run), errors.Join(c.err, spillFailed(run.readKey()))
+		c.runs = append(c.runs, run)
+		c.err = errors.Join(c.err, spillFailed(run.readKey()))
 	}
 	slices.SortStableFunc(c.runs, func(a, b *spilledRun) int { return cell.Compare(&a.cell, &b.cell) })
 	return c
@@ -173,7 +174,8 @@ func (c *HeldCursor) nextSpilled() bool {
 		switch err := c.runs[0].readKey(); {
 		case errors.Is(err, io.EOF):
 			c.runs[0] = c.runs[len(c.runs)-1]
-			if c.runs = c.runs[:len(c.runs)-1]; len(c.runs) == 0 {
+			c.runs = c.runs[:len(c.runs)-1]
+			if len(c.runs) == 0 {
 				return false
 			}
 		case err != nil:

@@ -75,7 +75,8 @@ func (c *Chain) rename() error {
 			return usage("--rename gives %s two new names", from)
 		case from.isColumn:
 			m.columns[from.qualifier] = expr.Column{Family: []byte(to.family), Qualifier: []byte(to.qualifier)}
-			byColumn, c.mixes = append(byColumn, heir{to.family, c.schema.Family(from.family)}), true
+			byColumn = append(byColumn, heir{to.family, c.schema.Family(from.family)})
+			c.mixes = true
 		default:
 			m.family = []byte(to.family)
 		}
@@ -135,5 +136,6 @@ func (c *Chain) addFamily(name string, input *snapshot.Schema) {
 			f.Attributes[attribute] = value
 		}
 	}
-	c.schema.Families, c.fresh[name] = append(c.schema.Families, f), true
+	c.schema.Families = append(c.schema.Families, f)
+	c.fresh[name] = true
 }

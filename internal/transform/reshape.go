@@ -104,7 +104,8 @@ func (r *reshaper) takeRow() error {
 	newest := int64(math.MinInt64)
 	for first := true; r.more && (first || !r.Cursor.NewRow()); first, r.more = false, r.Cursor.Next() {
 		c := r.Cursor.Cell()
-		if newest = max(newest, c.Timestamp); r.replaces(c) {
+		newest = max(newest, c.Timestamp)
+		if r.replaces(c) {
 			r.tally.Filtered++
 		} else if err := r.take(c); err != nil {
 			return err
@@ -140,7 +141,7 @@ func (r *reshaper) evaluate() error {
 		}
 		value, known, err := s.eval(r.oldKey, values)
 		if err != nil {
-			return reject(r.Cursor, fmt.Errorf("has no value for --set %s:%s: %w", cell.Escape(s.Family), cell.Escape(s.Qualifier), err))
+			return reject(r.Cursor, fmt.Errorf("has no value for --set %s: %w", columnName(s.Column), err))
 		}
 		s.value, s.known = append(s.value[:0], value...), known
 	}

@@ -67,7 +67,8 @@ func (c *Chain) selectColumns(input *snapshot.Schema) error {
 			taken = nil
 		}
 		if !droppedWhole && (taken == nil || len(taken) > 0) {
-			c.choices[f.Name], c.read = &choice{taken, dropped}, append(c.read, f.Name)
+			c.choices[f.Name] = &choice{taken, dropped}
+			c.read = append(c.read, f.Name)
 		}
 	}
 	c.schema.Families = slices.DeleteFunc(c.schema.Families, func(f snapshot.Family) bool { return c.choices[f.Name] == nil })

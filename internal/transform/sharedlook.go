@@ -24,8 +24,10 @@ func sameColumn(a, b expr.Column) bool {
 func (s *sharedLook) Look(columns []expr.Column) Lookup {
 	places, values := make([]int, len(columns)), make([][]byte, len(columns))
 	for i, c := range columns {
-		if places[i] = slices.IndexFunc(s.columns, func(known expr.Column) bool { return sameColumn(known, c) }); places[i] < 0 {
-			places[i], s.columns = len(s.columns), append(s.columns, c)
+		places[i] = slices.IndexFunc(s.columns, func(known expr.Column) bool { return sameColumn(known, c) })
+		if places[i] < 0 {
+			places[i] = len(s.columns)
+			s.columns = append(s.columns, c)
 		}
 	}
 	return func() (_ [][]byte, err error) {

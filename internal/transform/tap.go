@@ -62,9 +62,13 @@ func (r *Rekeyer) tap() bool {
 	for _, t := range r.taps {
 		t.rowSeen = t.rowSeen && !r.newRow
 		t.counts.Read++
-		if column := t.columnOf(&r.cell); column < 0 {
+		column := t.columnOf(&r.cell)
+		if column < 0 {
 			t.counts.Hidden++ // as a scan counts the cells of other columns
-		} else if t.add(r, column); t.err != nil {
+			continue
+		}
+		t.add(r, column)
+		if t.err != nil {
 			r.err = t.err
 			return false
 		}
@@ -106,10 +110,12 @@ func (t *Tap) flush() {
 
 // Finish lets the reader come to its end, or abandons it if the rows have not all come. It returns the reader's error.
 func (t *Tap) Finish(whole bool) error {
-	if t.end = whole; whole {
+	t.end = whole
+	if whole {
 		t.flush()
 	}
-	if t.stop(); errors.Is(t.err, errAbandoned) {
+	t.stop()
+	if errors.Is(t.err, errAbandoned) {
 		return nil
 	}
 	return t.err
@@ -123,11 +129,13 @@ func (t *Tap) Next() bool {
 		}
 	}
 	c := &t.batch[t.next]
-	if t.next++; c.row > 0 {
+	t.next++
+	if c.row > 0 {
 		t.row, t.origin, t.bytes = t.bytes[:c.row], t.bytes[c.row:][:c.origin], t.bytes[c.row+c.origin:]
 	}
 	t.cell = &t.columns[c.column]
-	t.cell.Row, t.cell.Timestamp, t.cell.Value, t.bytes = t.row, c.timestamp, t.bytes[:c.value], t.bytes[c.value:]
+	t.cell.Row, t.cell.Timestamp = t.row, c.timestamp
+	t.cell.Value, t.bytes = t.bytes[:c.value], t.bytes[c.value:]
 	return true
 }
 

@@ -98,9 +98,7 @@ func (t *tee) start(reader Reader) {
 	resume, stop := iter.Pull(func(wait func(struct{}) bool) {
 		joined := false
 		err := reader(func(options source.ScanOptions) Cursor {
-			lead := t.branches[0].options
-			if joined || options.AsOf != lead.AsOf || options.Versions != lead.Versions || options.Raw != lead.Raw || options.History != lead.History ||
-				options.Since != lead.Since || options.Until != lead.Until {
+			if joined || !seeSameVersions(options, t.branches[0].options) {
 				return t.open(options)
 			}
 			b := t.newBranch(options)
@@ -113,6 +111,11 @@ func (t *tee) start(reader Reader) {
 	})
 	t.stops = append(t.stops, stop)
 	resume()
+}
+
+func seeSameVersions(a, b source.ScanOptions) bool {
+	return a.AsOf == b.AsOf && a.Versions == b.Versions && a.Raw == b.Raw && a.History == b.History &&
+		a.Since == b.Since && a.Until == b.Until
 }
 
 var errAbandoned = errors.New("another reader of the same scan has failed")
@@ -155,7 +158,8 @@ func (t *tee) advance() bool {
 	if t.shared == nil {
 		t.begin()
 	}
-	if t.end = !t.shared.Next(); t.end {
+	t.end = !t.shared.Next()
+	if t.end {
 		if t.err = t.shared.Err(); t.err == nil {
 			for _, b := range t.branches[1:] {
 				b.resume()
@@ -163,7 +167,9 @@ func (t *tee) advance() bool {
 		}
 		return false
 	}
-	if t.cell, t.cells = t.shared.Cell(), t.cells+1; t.shared.NewRow() {
+	t.cell = t.shared.Cell()
+	t.cells++
+	if t.shared.NewRow() {
 		t.rows++
 	}
 	for _, b := range t.branches[1:] {
