@@ -1,6 +1,7 @@
 package aggregate
 
 import (
+	"context"
 	"encoding/binary"
 	"io"
 	"iter"
@@ -14,6 +15,7 @@ import (
 	"github.com/hshift/hshift/internal/expr"
 	"github.com/hshift/hshift/internal/snapshot"
 	"github.com/hshift/hshift/internal/sorter"
+	"github.com/hshift/hshift/internal/source"
 	"github.com/hshift/hshift/internal/transform"
 )
 
@@ -97,7 +99,7 @@ func reduced(t *testing.T, in *oneGroup, spec transform.Spec, f transform.Functi
 		t.Fatal(err)
 	}
 	next, stop := iter.Pull(func(yield func(*sorter.Record) bool) {
-		err = Pack(chain, chain.Over(ctx, in), 1<<20, func(r *sorter.Record) error {
+		err = Pack(chain, chain.Scan(ctx, oneCursor{in}, nil, nil), 1<<20, func(r *sorter.Record) error {
 			if watch(); !yield(r) {
 				return io.EOF
 			}
@@ -149,3 +151,8 @@ func TestDoublesAddUpExactly(t *testing.T) {
 		t.Errorf("got %q, want %q", got, want)
 	}
 }
+
+// oneCursor is an input that can be scanned once.
+type oneCursor struct{ cursor transform.Cursor }
+
+func (o oneCursor) Scan(context.Context, source.ScanOptions) transform.Cursor { return o.cursor }

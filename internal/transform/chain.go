@@ -206,13 +206,6 @@ func (c *Chain) Sample(ctx context.Context, input Input, start, stop []byte, cel
 	return c.over(ctx, c.selection(input.Scan(ctx, options), cells, tally), tally)
 }
 
-// Over sends a cursor's rows through all stages but the filter, which opens its
-// own cursors. Closing the result closes the cursor.
-func (c *Chain) Over(ctx context.Context, in Cursor) *Rekeyer {
-	tally := new(Tally)
-	return c.over(ctx, c.selection(in, 0, tally), tally)
-}
-
 // selection leaves of an input's cursor what is selected. A limit is as in Sample.
 func (c *Chain) selection(in Cursor, limit int64, tally *Tally) Cursor {
 	if table, ok := in.(timed); ok {
