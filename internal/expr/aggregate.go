@@ -93,14 +93,3 @@ func (c *checker) aggregated(a *Aggregate, x ast.Expr, numeric bool) error {
 	}
 	return c.expect(x, root, bytesType, "the argument of "+a.Function)
 }
-
-// IsInteger reports whether v gives an integer.
-func (v *Value) IsInteger() bool { return v.root.typ == intType }
-
-// IsCondition reports whether v gives a boolean.
-func (v *Value) IsCondition() bool { return v.root.typ == boolType }
-
-// Integer returns a Func for a Value that gives an integer.
-func (v *Value) Integer() Func[int64] {
-	return newFunc(func(r *row) func() answer[int64] { return guarded(r.int(v.root)) })
-}

@@ -34,6 +34,9 @@ type Column struct {
 	Family, Qualifier []byte
 }
 
+// Name returns family:qualifier, as plain bytes.
+func (c Column) Name() string { return string(c.Family) + ":" + string(c.Qualifier) }
+
 // Compile parses and checks an expression whose result is a row key. Its errors
 // are of class fault.ErrUsage and end in two lines that point at the place.
 func Compile(src string) (*Expr, error) {

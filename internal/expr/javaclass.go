@@ -106,9 +106,6 @@ func javaColumns(columns []Column) (named []javaColumn) {
 	return named
 }
 
-// Name returns family:qualifier, as plain bytes.
-func (c Column) Name() string { return string(c.Family) + ":" + string(c.Qualifier) }
-
 var javaToken = regexp.MustCompile(`//.*|/\*.*\*/|"(?:\\.|[^"\\])*"|\.?\w+\(?`)
 
 // javaWords returns the names in some code. That of a method ends in a bracket, and that of a member begins with a dot.

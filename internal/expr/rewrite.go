@@ -3,7 +3,6 @@ package expr
 import (
 	"errors"
 	"go/token"
-	"reflect"
 	"slices"
 	"strings"
 )
@@ -38,41 +37,6 @@ func rewrite(n *node, change func(*node) *node) *node {
 	return change(n.with(args...))
 }
 
-// with returns n with other arguments.
-func (n *node) with(args ...*node) *node {
-	changed := *n
-	changed.args = args
-	return &changed
-}
-
-// has reports whether n or any node below it passes the test.
-func (n *node) has(test func(*node) bool) bool {
-	return test(n) || slices.ContainsFunc(n.args, func(arg *node) bool { return arg.has(test) })
-}
-
-func (n *node) readsKey() bool { return n.has(func(n *node) bool { return n.op == opKey }) }
-
-func (n *node) readsColumns() bool {
-	return n.has(func(n *node) bool { return n.op == opCall && n.function.readsColumn })
-}
-
-// calls reports whether n is a call of one of the named functions.
-func (n *node) calls(names ...string) bool {
-	return n.op == opCall && slices.Contains(names, n.function.name)
-}
-
-func (n *node) equals(other *node) bool { return reflect.DeepEqual(n, other) }
-
-// partsOf returns the parts of a concatenation, or else n alone.
-func partsOf(n *node) []*node {
-	if n.op == opConcat {
-		return n.args
-	}
-	return []*node{n}
-}
-
-func textLiteral(text []byte) *node { return &node{op: opLiteral, typ: bytesType, text: text} }
-
 func callOf(name string, args ...*node) *node {
 	f := lookup(name)
 	return simplify(&node{op: opCall, typ: f.result, function: f, args: args})
@@ -94,11 +58,6 @@ func (a linear) at(length *node) *node {
 		return intLiteral(a.plus)
 	}
 	return operation(operation(length, token.MUL, intLiteral(a.perKey)), token.ADD, intLiteral(a.plus))
-}
-
-// before reports whether a is less than b on long keys.
-func (a linear) before(b linear) bool {
-	return a.perKey < b.perKey || a.perKey == b.perKey && a.plus < b.plus
 }
 
 // node returns the slice that s is of key.

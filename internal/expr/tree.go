@@ -2,6 +2,7 @@ package expr
 
 import (
 	"go/token"
+	"reflect"
 	"slices"
 	"strconv"
 	"strings"
@@ -48,6 +49,8 @@ type node struct {
 }
 
 func intLiteral(v int64) *node { return &node{op: opLiteral, typ: intType, number: v} }
+
+func textLiteral(text []byte) *node { return &node{op: opLiteral, typ: bytesType, text: text} }
 
 func (n *node) isLiteral() bool { return n.op == opLiteral }
 
@@ -138,4 +141,37 @@ func brief(b []byte) string {
 		return quote(b[:most]) + "..."
 	}
 	return quote(b)
+}
+
+// with returns n with other arguments.
+func (n *node) with(args ...*node) *node {
+	changed := *n
+	changed.args = args
+	return &changed
+}
+
+// has reports whether n or any node below it passes the test.
+func (n *node) has(test func(*node) bool) bool {
+	return test(n) || slices.ContainsFunc(n.args, func(arg *node) bool { return arg.has(test) })
+}
+
+func (n *node) readsKey() bool { return n.has(func(n *node) bool { return n.op == opKey }) }
+
+func (n *node) readsColumns() bool {
+	return n.has(func(n *node) bool { return n.op == opCall && n.function.readsColumn })
+}
+
+// calls reports whether n is a call of one of the named functions.
+func (n *node) calls(names ...string) bool {
+	return n.op == opCall && slices.Contains(names, n.function.name)
+}
+
+func (n *node) equals(other *node) bool { return reflect.DeepEqual(n, other) }
+
+// partsOf returns the parts of a concatenation, or else n alone.
+func partsOf(n *node) []*node {
+	if n.op == opConcat {
+		return n.args
+	}
+	return []*node{n}
 }

@@ -108,3 +108,14 @@ func (r *row) logic(n *node) func() answer[bool] {
 		return a
 	}
 }
+
+// IsInteger reports whether v gives an integer.
+func (v *Value) IsInteger() bool { return v.root.typ == intType }
+
+// IsCondition reports whether v gives a boolean.
+func (v *Value) IsCondition() bool { return v.root.typ == boolType }
+
+// Integer returns a Func for a Value that gives an integer.
+func (v *Value) Integer() Func[int64] {
+	return newFunc(func(r *row) func() answer[int64] { return guarded(r.int(v.root)) })
+}

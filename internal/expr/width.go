@@ -16,6 +16,11 @@ func (a linear) add(times int64, b linear) (linear, bool) {
 	return sum, max(sum.perKey, sum.plus) < limit && min(sum.perKey, sum.plus) > -limit
 }
 
+// before reports whether a is less than b on long keys.
+func (a linear) before(b linear) bool {
+	return a.perKey < b.perKey || a.perKey == b.perKey && a.plus < b.plus
+}
+
 // fixedWidth returns the length of n if that is the same on all rows.
 func fixedWidth(n *node) (int64, bool) {
 	w, ok := width(n)

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"maps"
 	"os"
 	"os/user"
 	"path/filepath"
@@ -120,4 +121,20 @@ func lookupEnv(spec string) (string, bool) {
 		return fallback, true
 	}
 	return value, set
+}
+
+// All returns every property as Get does, for a process that lacks the files.
+func (c *Conf) All() map[string]string {
+	all := map[string]string{}
+	for name := range c.values {
+		all[name] = c.Get(name)
+	}
+	return all
+}
+
+// Of is the inverse of All.
+func Of(properties map[string]string) *Conf {
+	c := &Conf{values: map[string]string{}}
+	maps.Copy(c.values, properties)
+	return c
 }

@@ -6,12 +6,6 @@ import (
 	"github.com/hshift/hshift/internal/pb"
 )
 
-// FlushRegion writes what one region holds in memory to files. It may fail with ErrRegionGone.
-func (c *Client) FlushRegion(ctx context.Context, region Region) error {
-	_, err := c.callRegion(ctx, region, adminService, flushRequest(region.name()))
-	return failed(err, "flush region %s", region)
-}
-
 // Compact asks a region to compact its stores, and does not wait. The server
 // ignores the request without a word if the table is read-only or has compaction
 // turned off. It may fail with ErrRegionGone.

@@ -171,3 +171,16 @@ func plain(err error) error {
 	}
 	return err
 }
+
+// write sends bytes, under the connection's protection.
+func (c *conn) write(data []byte) error {
+	if c.layer != nil {
+		token, err := c.layer.Wrap(data)
+		if err != nil {
+			return err
+		}
+		data = appendFrame(nil, token)
+	}
+	_, err := c.socket.Write(data)
+	return err
+}

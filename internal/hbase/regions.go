@@ -56,6 +56,12 @@ func (c *Client) Flush(ctx context.Context, table snapshot.TableName) error {
 	return failed(group.Wait(), "flush %s", table)
 }
 
+// FlushRegion writes what one region holds in memory to files. It may fail with ErrRegionGone.
+func (c *Client) FlushRegion(ctx context.Context, region Region) error {
+	_, err := c.callRegion(ctx, region, adminService, flushRequest(region.name()))
+	return failed(err, "flush region %s", region)
+}
+
 func flushRequest(regionName string) request {
 	return request{method: "FlushRegion", body: pb.Builder{}.Bytes(1, specifier(regionName))}
 }

@@ -5,7 +5,6 @@ import (
 	"bytes"
 	"context"
 	"encoding/binary"
-	"errors"
 	"io"
 	"time"
 
@@ -121,35 +120,4 @@ func readToken(in io.Reader, limit int32) ([]byte, error) {
 	token := bytes.NewBuffer(make([]byte, 0, min(size, 4<<20)+bytes.MinRead))
 	_, err := io.CopyN(token, in, int64(size))
 	return token.Bytes(), err
-}
-
-// write sends bytes, under the connection's protection.
-func (c *conn) write(data []byte) error {
-	if c.layer != nil {
-		token, err := c.layer.Wrap(data)
-		if err != nil {
-			return err
-		}
-		data = appendFrame(nil, token)
-	}
-	_, err := c.socket.Write(data)
-	return err
-}
-
-// connect returns a new connection. Unless it is refused for good, its error is an errNotNow.
-func (c *Client) connect(ctx context.Context, to endpoint) (*conn, error) {
-	s := c.security.Load()
-	conn, err := dial(ctx, to, c.user)
-	if err == nil && s != nil {
-		if err = s.authenticate(ctx, conn, to, c.callTimeout); err != nil {
-			conn.close()
-		}
-	}
-	switch {
-	case errors.Is(err, sasl.ErrRefused):
-		return nil, fault.Newf(sasl.ErrRefused, "server %s: %w", to.server, err)
-	case err != nil:
-		return nil, fault.Newf(errNotNow, "server %s: %w", to.server, plain(err))
-	}
-	return conn, nil
 }

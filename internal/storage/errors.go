@@ -1,6 +1,7 @@
 package storage
 
 import (
+	"context"
 	"errors"
 	"io"
 	"io/fs"
@@ -23,4 +24,11 @@ func pathError(op string, fsys FS, name string, err error) error {
 		err = io.ErrUnexpectedEOF
 	}
 	return &fs.PathError{Op: op, Path: fsys.URL(name), Err: err}
+}
+
+func checkRead(ctx context.Context, off int64) error {
+	if off < 0 {
+		return errNegative
+	}
+	return ctx.Err()
 }

@@ -74,13 +74,6 @@ func (l localFS) Stat(ctx context.Context, name string) (Entry, error) {
 	return entryOf(info), nil
 }
 
-func entryOf(info fs.FileInfo) Entry {
-	if info.IsDir() {
-		return Entry{Name: info.Name(), IsDir: true}
-	}
-	return Entry{Name: info.Name(), Size: info.Size()}
-}
-
 func (l localFS) Open(ctx context.Context, name string) (File, error) {
 	info, err := l.stat(ctx, name)
 	switch {

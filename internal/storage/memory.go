@@ -1,7 +1,6 @@
 package storage
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -126,8 +125,6 @@ func (m *memoryFS) List(ctx context.Context, dir string) ([]Entry, error) {
 	return slices.SortedFunc(maps.Values(entries), byName), err
 }
 
-func byName(a, b Entry) int { return cmp.Compare(a.Name, b.Name) }
-
 func (m *memoryFS) Remove(ctx context.Context, name string) error {
 	return m.locked(ctx, "remove", name, func() error {
 		for rest := range m.under(name) {
@@ -182,13 +179,6 @@ func (f *memoryFile) ReadAt(p []byte, off int64) (int, error) {
 		n += copy(p[n:], chunks[i].data[off+int64(n)-chunks[i].start:])
 	}
 	return n, nil
-}
-
-func checkRead(ctx context.Context, off int64) error {
-	if off < 0 {
-		return errNegative
-	}
-	return ctx.Err()
 }
 
 type memoryWriter struct {

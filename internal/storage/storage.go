@@ -3,6 +3,7 @@
 package storage
 
 import (
+	"cmp"
 	"context"
 	"io"
 	"io/fs"
@@ -76,4 +77,13 @@ type Entry struct {
 	Name  string // the last element only
 	Size  int64  // 0 for a directory
 	IsDir bool
+}
+
+func byName(a, b Entry) int { return cmp.Compare(a.Name, b.Name) }
+
+func entryOf(info fs.FileInfo) Entry {
+	if info.IsDir() {
+		return Entry{Name: info.Name(), IsDir: true}
+	}
+	return Entry{Name: info.Name(), Size: info.Size()}
 }

@@ -2,7 +2,6 @@ package hadoopconf
 
 import (
 	"fmt"
-	"maps"
 	"os"
 	"os/user"
 )
@@ -20,20 +19,4 @@ func User() (string, error) {
 		return "", fmt.Errorf("cannot tell which user to be on the cluster; set %s: %w", UserVariable, err)
 	}
 	return u.Username, nil
-}
-
-// All returns every property as Get does, for a process that lacks the files.
-func (c *Conf) All() map[string]string {
-	all := map[string]string{}
-	for name := range c.values {
-		all[name] = c.Get(name)
-	}
-	return all
-}
-
-// Of is the inverse of All.
-func Of(properties map[string]string) *Conf {
-	c := &Conf{values: map[string]string{}}
-	maps.Copy(c.values, properties)
-	return c
 }

@@ -1,0 +1,52 @@
+package filter
+
+import (
+	"bytes"
+
+	"github.com/hshift/hshift/cell"
+)
+
+// A sieve shows cells to a matcher, as HBase's UserScanQueryMatcher does.
+type sieve struct {
+	root     *matcher
+	versions int
+
+	at                place
+	family, qualifier []byte
+	included          int  // of the column
+	essential         bool // an essential family of the row has been seen
+	cell              cell.Cell
+}
+
+// sift takes the current cell of rows, and returns what is included for it, or nil.
+func (s *sieve) sift(rows Rows) *cell.Cell {
+	c, newRow := rows.Cell(), rows.NewRow()
+	if newRow {
+		s.root.beginRow(c.Row)
+		s.essential = false
+	}
+	newFamily := newRow || !bytes.Equal(c.Family, s.family)
+	if newFamily {
+		s.family = append(s.family[:0], c.Family...)
+		s.essential = s.essential || s.root.isEssential(c.Family)
+		s.at.family++
+	}
+	if newFamily || !bytes.Equal(c.Qualifier, s.qualifier) {
+		s.qualifier, s.included = append(s.qualifier[:0], c.Qualifier...), 0
+		s.at.column++
+	}
+	s.at.Cell = c
+	if s.root.ask(&s.at); s.root.last.code != include {
+		return nil
+	}
+	if s.included++; s.versions > 0 && s.included > s.versions {
+		s.root.last.code = nextColumn
+		return nil
+	}
+	s.cell = *c
+	s.root.transform(&s.cell)
+	return &s.cell
+}
+
+// rejectsRow is asked at a row's end. HBase never comes upon a row that has no cell in an essential family.
+func (s *sieve) rejectsRow() bool { return !s.essential || s.root.rejectsRow() }
