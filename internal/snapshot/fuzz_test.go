@@ -72,7 +72,7 @@ func FuzzSchema(f *testing.F) {
 }
 
 func FuzzRegionInfo(f *testing.F) {
-	fuzzParser(f, "table-dir/*/"+regionInfoFile, unmarshalRegionInfo, regionInfoBytes)
+	fuzzParser(f, "table-dir/*/"+regionInfoFile, unmarshalRegionInfoFile, regionInfoBytes)
 }
 
 func FuzzReference(f *testing.F) {

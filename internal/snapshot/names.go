@@ -94,6 +94,10 @@ func parseTableName(m pb.Message) TableName {
 	return name
 }
 
-func (n TableName) marshal() []byte {
+// UnmarshalTableName is the inverse of TableName.Marshal.
+func UnmarshalTableName(data []byte) (TableName, error) { return pb.Decode(data, parseTableName) }
+
+// Marshal returns HBase's TableName message.
+func (n TableName) Marshal() []byte {
 	return pb.Builder{}.String(1, n.Namespace).String(2, n.Qualifier)
 }

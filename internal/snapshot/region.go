@@ -125,8 +125,12 @@ func parseRegionInfo(m pb.Message) RegionInfo {
 	}
 }
 
-func (r RegionInfo) marshal() []byte {
-	return pb.Builder{}.Int(1, r.ID).Bytes(2, r.Table.marshal()).Bytes(3, r.Start).Bytes(4, r.End).
+// UnmarshalRegionInfo reads a RegionInfo as hbase:meta keeps it: PBUF and the message.
+func UnmarshalRegionInfo(data []byte) (RegionInfo, error) { return decodeMagic(data, parseRegionInfo) }
+
+// Marshal returns HBase's RegionInfo message.
+func (r RegionInfo) Marshal() []byte {
+	return pb.Builder{}.Int(1, r.ID).Bytes(2, r.Table.Marshal()).Bytes(3, r.Start).Bytes(4, r.End).
 		Bool(5, r.Offline).Bool(6, r.Split).Int(7, int64(r.Replica))
 }
 
@@ -135,7 +139,7 @@ func parseRegion(m pb.Message) Region {
 }
 
 func (r Region) marshal() []byte {
-	b := pb.Builder{}.Bytes(2, r.RegionInfo.marshal())
+	b := pb.Builder{}.Bytes(2, r.RegionInfo.Marshal())
 	for _, store := range r.Stores {
 		files := pb.Builder{}.String(1, store.Family)
 		for _, f := range store.Files {

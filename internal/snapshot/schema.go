@@ -75,7 +75,7 @@ func (s *Schema) Check() error {
 
 // Marshal returns HBase's TableSchema message. Equal schemas give equal bytes.
 func (s *Schema) Marshal() []byte {
-	b := appendPairs(pb.Builder{}.Bytes(1, s.Name.marshal()), 2, s.Attributes)
+	b := appendPairs(pb.Builder{}.Bytes(1, s.Name.Marshal()), 2, s.Attributes)
 	for _, f := range slices.SortedFunc(slices.Values(s.Families), compareFamilies) {
 		family := appendPairs(pb.Builder{}.String(1, f.Name), 2, f.Attributes)
 		b = b.Bytes(3, appendPairs(family, 3, f.Configuration))

@@ -40,6 +40,9 @@ func (d Description) Marshal() []byte {
 	return append(b, d.other...)
 }
 
+// UnmarshalDescription is the inverse of Description.Marshal.
+func UnmarshalDescription(data []byte) (Description, error) { return pb.Decode(data, parseDescription) }
+
 func parseDescription(m pb.Message) Description {
 	m.Require(1, "the snapshot's name")
 	table, err := ParseTableName(m.String(2))
@@ -75,7 +78,7 @@ func List(ctx context.Context, root storage.Path) ([]string, error) {
 
 // Read reads the snapshot in dir, which is ROOT/.hbase-snapshot/NAME.
 func Read(ctx context.Context, dir storage.Path) (*Snapshot, error) {
-	d, err := readFile(ctx, dir.Join(InfoFile), func(data []byte) (Description, error) { return pb.Decode(data, parseDescription) })
+	d, err := readFile(ctx, dir.Join(InfoFile), UnmarshalDescription)
 	if err != nil {
 		return nil, err
 	}

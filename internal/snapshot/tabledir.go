@@ -78,7 +78,8 @@ type regionDir struct {
 
 func readRegionDir(ctx context.Context, dir storage.Path, schema *Schema) (r regionDir, err error) {
 	r.RegionInfo, err = readRegionInfo(ctx, dir)
-	if r.unfinished = errors.Is(err, fs.ErrNotExist); err != nil && !r.unfinished {
+	r.unfinished = errors.Is(err, fs.ErrNotExist)
+	if err != nil && !r.unfinished {
 		return r, err
 	}
 	entries, err := dir.List(ctx)
@@ -173,7 +174,7 @@ func listRegionDirs(ctx context.Context, dir storage.Path) (names []string, err 
 
 func readRegionInfo(ctx context.Context, dir storage.Path) (RegionInfo, error) {
 	return readFile(ctx, dir.Join(regionInfoFile), func(data []byte) (RegionInfo, error) {
-		r, err := unmarshalRegionInfo(data)
+		r, err := unmarshalRegionInfoFile(data)
 		if err == nil && r.EncodedName() != dir.Base() {
 			err = corrupt("it describes another region, %s", r)
 		}
@@ -181,9 +182,9 @@ func readRegionInfo(ctx context.Context, dir storage.Path) (RegionInfo, error) {
 	})
 }
 
-// unmarshalRegionInfo reads the magic and a delimited message. Old releases
+// unmarshalRegionInfoFile reads the magic and a delimited message. Old releases
 // wrote text after it.
-func unmarshalRegionInfo(data []byte) (RegionInfo, error) {
+func unmarshalRegionInfoFile(data []byte) (RegionInfo, error) {
 	data, ok := bytes.CutPrefix(data, []byte(magic))
 	body, n := protowire.ConsumeBytes(data)
 	if !ok || n < 0 {

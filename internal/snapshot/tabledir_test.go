@@ -11,7 +11,7 @@ import (
 	"github.com/hshift/hshift/internal/pb"
 )
 
-func regionInfoBytes(r RegionInfo) []byte { return protowire.AppendBytes([]byte(magic), r.marshal()) }
+func regionInfoBytes(r RegionInfo) []byte { return protowire.AppendBytes([]byte(magic), r.Marshal()) }
 
 func listBytes(timestamp int64, names ...string) []byte {
 	body := pb.Builder{}.Int(1, timestamp)
