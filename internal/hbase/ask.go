@@ -16,7 +16,7 @@ func (c *Client) Ask(ctx context.Context, table snapshot.TableName, row []byte, 
 	var r reply
 	err = c.retry(ctx, func() error {
 		return c.onRow(ctx, table, row, func(region Region) (err error) {
-			body := pb.Builder{}.Bytes(1, specifier(region.name())).Bytes(2, get)
+			body := aboutRegion(region.name()).Bytes(2, get)
 			r, err = c.send(ctx, endpoint{region.Server, clientService}, request{method: "Get", body: body})
 			return err
 		})

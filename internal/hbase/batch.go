@@ -55,7 +55,7 @@ func (s scanSpec) open(regionName string) pb.Builder {
 	}
 	scan = scan.Bytes(3, s.start).Bytes(4, s.stop).Int(7, int64(s.versions)).Bool(8, s.cached).
 		Int(10, batchBytes).Bool(15, s.reversed).Bool(22, s.isGet)
-	return pb.Builder{}.Bytes(1, specifier(regionName)).Bytes(2, scan).Int(6, 0)
+	return aboutRegion(regionName).Bytes(2, scan).Int(6, 0)
 }
 
 // groupColumns returns the qualifiers of each family, and nil for a whole one.
@@ -94,7 +94,8 @@ func (s *remoteScanner) next() pb.Builder { return pb.Builder{}.Int(3, s.id).Int
 func (s *remoteScanner) receive(r reply, err error) (batch, error) {
 	s.isOpen = false
 	return decode(r, err, func(m pb.Message) batch {
-		if s.calls++; m.Has(2) {
+		s.calls++
+		if m.Has(2) {
 			s.id = m.Int(2)
 		}
 		if m.Has(5) {

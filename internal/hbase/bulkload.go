@@ -62,7 +62,7 @@ func (c *Client) BulkLoad(ctx context.Context, region Region, token string, file
 
 // BulkLoadAs is BulkLoad on a secured HDFS, where the server needs a delegation token to act as us.
 func (c *Client) BulkLoadAs(ctx context.Context, as *storage.Token, region Region, token string, files []BulkFile, keep bool) (loaded bool, err error) {
-	body := pb.Builder{}.Bytes(1, specifier(region.name()))
+	body := aboutRegion(region.name())
 	for _, f := range files {
 		body = body.Bytes(2, pb.Builder{}.String(1, f.Family).String(2, f.Path))
 	}
@@ -70,7 +70,8 @@ func (c *Client) BulkLoadAs(ctx context.Context, as *storage.Token, region Regio
 		body = body.Bytes(4, pb.Builder{}.Bytes(1, as.Identifier).Bytes(2, as.Password).String(3, as.Kind).String(4, as.Service))
 	}
 	const assignSequenceID = 3
-	if body = body.Bool(assignSequenceID, true).Bool(6, keep); token != "" {
+	body = body.Bool(assignSequenceID, true).Bool(6, keep)
+	if token != "" {
 		body = body.String(5, token)
 	}
 	r, err := c.callRegion(ctx, region, clientService, request{method: "BulkLoadHFile", body: body, once: true, timeout: max(c.callTimeout, bulkLoadTimeout)})

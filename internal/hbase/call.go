@@ -91,7 +91,8 @@ func (c *Client) retry(ctx context.Context, attempt func() error) error {
 			// The class is dropped, or a retry around this one would start over.
 			return fmt.Errorf("%s; gave up after %s (hbase.client.operation.timeout), so check the cluster's health", err.Error(), c.patience)
 		}
-		if previous = err; wait(ctx) != nil {
+		previous = err
+		if wait(ctx) != nil {
 			return interrupted(ctx, err)
 		}
 	}

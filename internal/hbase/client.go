@@ -1,5 +1,5 @@
-// Package hbase is a small client of HBase's RPC protocol. It works HBase 2, and
-// reads from HBase 1.4.
+// Package hbase is a small client of HBase's RPC protocol. It works with HBase 2,
+// and reads from HBase 1.4.
 //
 // Every call has a deadline, and is tried again for as long as the class of its
 // failure says that this may help and hbase.client.operation.timeout (3 minutes)
@@ -161,7 +161,8 @@ func (c *Client) sendTo(ctx context.Context, server *string, find func(context.C
 	r, err = c.send(ctx, to, req)
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	if *server = to.server; isPassing(err) {
+	*server = to.server
+	if isPassing(err) {
 		*server = ""
 	}
 	return r, to, err

@@ -38,6 +38,9 @@ func (r Region) name() string {
 // specifier returns the RegionSpecifier for a full name.
 func specifier(regionName string) []byte { return pb.Builder{}.Int(1, 1).String(2, regionName) }
 
+// aboutRegion begins a message whose first field names a region.
+func aboutRegion(regionName string) pb.Builder { return pb.Builder{}.Bytes(1, specifier(regionName)) }
+
 // Regions reads a table's regions afresh from hbase:meta. They are in row order
 // and hold every row exactly once: it waits out a split or merge, and leaves out
 // split parents and replicas. The servers of a disabled table are its last ones.
@@ -78,7 +81,8 @@ func refuseMeta(table snapshot.TableName) error {
 func checkRegions(regions []Region) error {
 	infos := make([]snapshot.Region, len(regions))
 	for i, r := range regions {
-		if infos[i].RegionInfo = r.RegionInfo; r.Server == "" {
+		infos[i].RegionInfo = r.RegionInfo
+		if r.Server == "" {
 			return fault.Newf(errNotServed, "region %s has no server", r)
 		}
 	}
@@ -218,7 +222,8 @@ func parseMetaRows(block []byte) (regions []Region, err error) {
 			if err != nil {
 				return nil, fmt.Errorf(`row "%s": %w`, cell.Escape(c.Row), err)
 			}
-			regions, infoRow = append(regions, Region{RegionInfo: info}), c.Row
+			regions = append(regions, Region{RegionInfo: info})
+			infoRow = c.Row
 		case string(c.Qualifier) == "server" && len(regions) > 0 && bytes.Equal(c.Row, infoRow):
 			regions[len(regions)-1].Server = oneLine(string(c.Value))
 		}

@@ -84,7 +84,8 @@ func (c *Client) sendMutations(ctx context.Context, table snapshot.TableName, mu
 		if known, ok := regions[start]; ok && known.ID != region.ID {
 			return mutations, fault.Newf(errNotNow, "region %s is being split or merged", known)
 		}
-		regions[start], byStart[start] = region, append(byStart[start], m)
+		regions[start] = region
+		byStart[start] = append(byStart[start], m)
 	}
 	var mu sync.Mutex
 	var group errgroup.Group
@@ -114,7 +115,7 @@ func worse(a, b error) error {
 }
 
 func (c *Client) mutateRegion(ctx context.Context, region Region, mutations []mutation) (left []mutation, worst error) {
-	actions := pb.Builder{}.Bytes(1, specifier(region.name()))
+	actions := aboutRegion(region.name())
 	for i, m := range mutations {
 		actions = actions.Bytes(3, pb.Builder{}.Int(1, int64(i)).Bytes(2, m.message))
 	}
@@ -141,9 +142,13 @@ func parseOutcomes(m pb.Message, n int) []error {
 	}
 	outcomes := slices.Repeat([]error{missing}, n)
 	for result := range m.Children(1) {
-		if i := uint64(result.Int(1)); i >= uint64(n) {
+		i := uint64(result.Int(1))
+		if i >= uint64(n) {
 			m.Failf("it has a result for an action that was not sent")
-		} else if outcomes[i] = nil; result.Has(3) {
+			continue
+		}
+		outcomes[i] = nil
+		if result.Has(3) {
 			outcomes[i] = failure(result.Child(3))
 		}
 	}

@@ -63,7 +63,7 @@ func (c *Client) FlushRegion(ctx context.Context, region Region) error {
 }
 
 func flushRequest(regionName string) request {
-	return request{method: "FlushRegion", body: pb.Builder{}.Bytes(1, specifier(regionName))}
+	return request{method: "FlushRegion", body: aboutRegion(regionName)}
 }
 
 // StoreFiles returns the URLs of the files that a region reads just now, of all
@@ -76,7 +76,7 @@ func (c *Client) StoreFiles(ctx context.Context, region Region) ([]string, error
 }
 
 func storeFilesRequest(regionName string) request {
-	return request{method: "GetStoreFile", body: pb.Builder{}.Bytes(1, specifier(regionName))}
+	return request{method: "GetStoreFile", body: aboutRegion(regionName)}
 }
 
 func parseStoreFiles(m pb.Message) []string {

@@ -28,9 +28,9 @@ var errNoAnswer = errors.New("no answer")
 // findMaster returns the HOST:PORT of the active master.
 func (c *Client) findMaster(ctx context.Context) (server string, err error) {
 	if len(c.masters) > 0 {
-		server, err = c.askMasters(ctx, "GetActiveMaster", func(m pb.Message) string { return parseServer(m.Child(1)) })
+		server, err = c.askMasters(ctx, "GetActiveMaster", parseServerField)
 	} else {
-		server, err = readZNode(ctx, c, "master", func(m pb.Message) string { return parseServer(m.Child(1)) })
+		server, err = readZNode(ctx, c, "master", parseServerField)
 	}
 	if err == nil && server == "" {
 		err = fault.Newf(errNotNow, "no master is running")
@@ -50,13 +50,16 @@ func (c *Client) findMeta(ctx context.Context) (server string, err error) {
 			return ""
 		})
 	} else {
-		server, err = readZNode(ctx, c, "meta-region-server", func(m pb.Message) string { return parseServer(m.Child(1)) })
+		server, err = readZNode(ctx, c, "meta-region-server", parseServerField)
 	}
 	if err == nil && server == "" {
 		err = fault.Newf(errNotNow, "no region server has hbase:meta")
 	}
 	return server, err
 }
+
+// parseServerField reads a message whose first field is a ServerName.
+func parseServerField(m pb.Message) string { return parseServer(m.Child(1)) }
 
 // parseServer reads a ServerName, and returns "" for one that is absent.
 func parseServer(m pb.Message) string {

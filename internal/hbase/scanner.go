@@ -115,7 +115,8 @@ func (s *Scanner) Next() bool {
 			continue
 		}
 		s.cell, s.repeating, s.rowIsWhole = c, false, !s.batch.partial
-		if s.rowPending = s.rowPending || !sameRow; s.qualifiers == nil || s.selects(&c) {
+		s.rowPending = s.rowPending || !sameRow
+		if s.qualifiers == nil || s.selects(&c) {
 			s.newRow, s.rowPending = s.rowPending, false
 			return true
 		}

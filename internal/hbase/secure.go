@@ -84,7 +84,8 @@ func (s *security) authenticate(ctx context.Context, c *conn, to endpoint, timeo
 		}
 	}
 	c.greeting = appendFrame(nil, connectionHeader(to.service, s.login.Principal()))
-	if raw := c.in; mechanism.Protection() > sasl.Authentication {
+	if mechanism.Protection() > sasl.Authentication {
+		raw := c.in
 		c.layer = mechanism
 		c.in = bufio.NewReader(&sasl.Reader{Mechanism: mechanism, Next: func() ([]byte, error) { return readToken(raw, maxReply) }})
 	}

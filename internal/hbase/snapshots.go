@@ -59,12 +59,13 @@ func (c *Client) takeSnapshot(ctx context.Context, table snapshot.TableName, nam
 	// Before 2.6 the master ignores the nonce, and runs no procedure.
 	r, err := c.submit(ctx, request{method: "Snapshot", body: c.withNonce(body, 2), once: !c.AtLeast(2, 6)})
 	id, err := decode(r, err, func(m pb.Message) int64 { return m.Int(2) })
-	if err == nil && id > 0 {
-		err = c.awaitProcedure(ctx, id)
-	} else if err == nil {
-		err = await(ctx, func() (progress, error) { return c.snapshotProgress(ctx, table, name) })
+	switch {
+	case err != nil:
+		return err
+	case id > 0:
+		return c.awaitProcedure(ctx, id)
 	}
-	return err
+	return await(ctx, func() (progress, error) { return c.snapshotProgress(ctx, table, name) })
 }
 
 func (c *Client) snapshotProgress(ctx context.Context, table snapshot.TableName, name string) (progress, error) {

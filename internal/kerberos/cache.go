@@ -39,7 +39,7 @@ func cacheFile(p profile) (string, error) {
 func readCache(name string) (principal, ticket, error) {
 	data, err := readFile(name)
 	if errors.Is(err, fs.ErrNotExist) {
-		return principal{}, ticket{}, refusedf("the cluster is secured with Kerberos, and there is no ticket in %s; %s", name, getTicket)
+		return principal{}, ticket{}, noTicket(name)
 	} else if err != nil {
 		return principal{}, ticket{}, refusedf("cannot read the Kerberos ticket cache: %v; %s", err, getTicket)
 	}
@@ -48,11 +48,15 @@ func readCache(name string) (principal, ticket, error) {
 	case !ok:
 		err = refusedf("%s is not a Kerberos ticket cache, or is damaged; %s", name, getTicket)
 	case granting.end.IsZero():
-		err = refusedf("the cluster is secured with Kerberos, and there is no ticket in %s; %s", name, getTicket)
+		err = noTicket(name)
 	case time.Now().After(granting.end):
 		err = refusedf("the Kerberos ticket of %s in %s expired at %s; %s", owner, name, granting.end.Format(time.RFC3339), getTicket)
 	}
 	return owner, granting, err
+}
+
+func noTicket(cache string) error {
+	return refusedf("the cluster is secured with Kerberos, and there is no ticket in %s; %s", cache, getTicket)
 }
 
 // The first bytes of a cache in the versions that kinit has written since 1996.
@@ -69,10 +73,12 @@ func parseCache(data []byte) (owner principal, granting ticket, ok bool) {
 		r.take(r.number(2))
 	}
 	r.ok = r.ok && (version == cacheVersion3 || version == cacheVersion4)
-	for owner = r.principal(); r.ok && len(r.rest) > 0; {
+	owner = r.principal()
+	for r.ok && len(r.rest) > 0 {
 		var t ticket
 		_, server := r.principal(), r.principal()
-		if t.key.KeyType = int32(r.number(2)); version == cacheVersion3 {
+		t.key.KeyType = int32(r.number(2))
+		if version == cacheVersion3 {
 			r.take(2)
 		}
 		t.key.KeyValue = r.bytes()

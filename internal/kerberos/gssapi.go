@@ -89,7 +89,8 @@ func (c *Context) Rejected(said string) error {
 
 // Step implements sasl.Mechanism.
 func (c *Context) Step(challenge []byte) (response []byte, done bool, err error) {
-	switch c.steps++; c.steps {
+	c.steps++
+	switch c.steps {
 	case 1:
 		response, err = c.request()
 		return response, false, err
@@ -145,7 +146,8 @@ func (c *Context) accept(reply []byte) error {
 	if err != nil || part.Unmarshal(plain) != nil || part.CTime.Unix() != c.authenticator.CTime.Unix() || part.Cusec != c.authenticator.Cusec {
 		return refusedf("it cannot prove that it is %s; check %s", c.service, c.property)
 	}
-	if c.received = uint32(part.SequenceNumber); len(part.Subkey.KeyValue) > 0 {
+	c.received = uint32(part.SequenceNumber)
+	if len(part.Subkey.KeyValue) > 0 {
 		c.keyFlag = flagAcceptorKey
 		return c.useKey(part.Subkey)
 	}
@@ -184,7 +186,8 @@ const (
 
 // header returns the header of the next token of a side, with both counts zero.
 func (c *Context) header(side byte, number *uint32) []byte {
-	if side |= c.keyFlag; c.level == sasl.Privacy {
+	side |= c.keyFlag
+	if c.level == sasl.Privacy {
 		side |= flagSealed
 	}
 	*number++

@@ -221,7 +221,8 @@ func readKeytab(c Credentials, defaultRealm string) (keys *keytab.Keytab, owner 
 		return nil, owner, nil, refusedf("cannot read the keytab: %v", err)
 	}
 	// The library's error is not shown, since it quotes the file.
-	if keys = keytab.New(); keys.Unmarshal(data) != nil || len(keys.Entries) == 0 {
+	keys = keytab.New()
+	if keys.Unmarshal(data) != nil || len(keys.Entries) == 0 {
 		return nil, owner, nil, refusedf("%s is not a keytab, or is damaged; `klist -k` shows what a keytab holds", c.Keytab)
 	}
 	wanted := parsePrincipal(c.Principal, "")
@@ -231,12 +232,14 @@ func readKeytab(c Credentials, defaultRealm string) (keys *keytab.Keytab, owner 
 		p := principal{strings.Join(e.Principal.Components, "/"), e.Principal.Realm}
 		all = append(all, p.String())
 		if wanted.name == "" || p == wanted || p.name == wanted.name && wanted.realm == "" {
-			owner, matches[p] = p, append(matches[p], e.Key.KeyType)
+			owner = p
+			matches[p] = append(matches[p], e.Key.KeyType)
 		}
 	}
 	if usual := (principal{wanted.name, defaultRealm}); matches[usual] != nil {
 		owner = usual
-	} else if slices.Sort(all); len(matches) != 1 {
+	} else if len(matches) != 1 {
+		slices.Sort(all)
 		problem := "has several principals"
 		if len(matches) == 0 {
 			problem = "has no key of " + c.Principal

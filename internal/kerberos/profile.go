@@ -54,7 +54,8 @@ func loadProfile() (p profile, err error) {
 		if _, err := os.Stat(name); errors.Is(err, fs.ErrNotExist) {
 			continue
 		}
-		if found, err = true, p.read(name, 0); err != nil {
+		found = true
+		if err := p.read(name, 0); err != nil {
 			return nil, refusedf("cannot read the Kerberos configuration: %v", err)
 		}
 	}
@@ -153,7 +154,8 @@ func (p profile) config() *config.Config {
 		case len(r.path) == 3 && r.path[0] == "realms" && r.path[2] == "kdc":
 			i := slices.IndexFunc(c.Realms, func(realm config.Realm) bool { return realm.Realm == r.path[1] })
 			if i < 0 {
-				i, c.Realms = len(c.Realms), append(c.Realms, config.Realm{Realm: r.path[1]})
+				i = len(c.Realms)
+				c.Realms = append(c.Realms, config.Realm{Realm: r.path[1]})
 			}
 			address := firstWord(r.value)
 			if _, _, err := net.SplitHostPort(address); err != nil {

@@ -90,7 +90,8 @@ func (l *namenodeLink) record(address string, err error) {
 		l.gaveUp, l.gaveUpAt = finalError{fmt.Errorf("NameNode %s: %w", address, err)}, time.Now()
 		return
 	}
-	if l.failures++; l.failures == 1 {
+	l.failures++
+	if l.failures == 1 {
 		l.since = time.Now()
 	}
 	if errors.Is(err, errNotReady) || errors.Is(err, errStandby) && len(l.addresses) > 1 {
@@ -164,7 +165,8 @@ func (c *namenodeConn) Read(p []byte) (int, error) { return c.reply.Read(p) }
 func (c *namenodeConn) Write(p []byte) (int, error) {
 	_ = c.SetDeadline(time.Now().Add(c.link.timeout(replyTimeout))) // fails only if Write will
 	n, err := c.Conn.Write(p)
-	if c.writes++; err == nil {
+	c.writes++
+	if err == nil {
 		if c.writes <= handshakeWrites {
 			return n, nil
 		}

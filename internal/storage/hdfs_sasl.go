@@ -153,7 +153,8 @@ func (c *secureConn) Read(p []byte) (int, error) {
 
 func (c *secureConn) Write(p []byte) (int, error) {
 	data := p
-	switch c.writes++; c.writes {
+	c.writes++
+	switch c.writes {
 	case 1: // the magic
 		return len(p), nil
 	case handshakeWrites: // the context, which names a user; the server would take that for a proxy's request

@@ -74,7 +74,8 @@ func (h *hdfsFS) tokenServices() []string {
 	}
 	services := slices.Clone(h.addresses)
 	if address, err := net.ResolveTCPAddr("tcp", h.addresses[0]); err == nil {
-		if services = append(services, address.String()); !h.conf.Is("hadoop.security.token.service.use_ip", "false") {
+		services = append(services, address.String())
+		if !h.conf.Is("hadoop.security.token.service.use_ip", "false") {
 			slices.Reverse(services)
 		}
 	}

@@ -260,7 +260,8 @@ func (w *localWriter) Write(p []byte) (int, error) {
 		return 0, &fs.PathError{Op: "write", Path: w.f.Name(), Err: err}
 	}
 	n, err := w.f.Write(p)
-	if w.written += int64(n); w.written-w.flushed >= writeBackEvery {
+	w.written += int64(n)
+	if w.written-w.flushed >= writeBackEvery {
 		startWriteBack(w.f, w.flushed, w.written-w.flushed)
 		w.flushed = w.written
 	}

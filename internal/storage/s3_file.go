@@ -138,7 +138,8 @@ type s3Writer struct {
 func partSize(sent int64) int { return int(sent/2000/partUnit+1) * partUnit }
 
 func (w *s3Writer) Write(p []byte) (done int, err error) {
-	for w.err = cmp.Or(w.err, w.ctx.Err()); w.err == nil && done < len(p); {
+	w.err = cmp.Or(w.err, w.ctx.Err())
+	for w.err == nil && done < len(p) {
 		room := partSize(w.sent) - len(w.filling)
 		if room == 0 {
 			w.err = w.sendPart()
@@ -181,7 +182,8 @@ func (w *s3Writer) sendPart() (err error) {
 	if number > maxParts {
 		return fmt.Errorf("%d GiB is the most that one file on S3 can take; use more regions", w.sent>>30)
 	}
-	w.filling, w.sending, w.sent = w.sending[:0], data, w.sent+int64(len(data))
+	w.filling, w.sending = w.sending[:0], data
+	w.sent += int64(len(data))
 	w.upload.Go(func() error {
 		part, err := w.client.PutObjectPart(w.ctx, bucket, key, w.uploadID, number, bytes.NewReader(data), int64(len(data)),
 			minio.PutObjectPartOptions{Md5Base64: contentMD5(data), DisableContentSha256: true})
