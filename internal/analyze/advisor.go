@@ -31,7 +31,8 @@ func (a *analysis) advise(ctx context.Context, widest []Row) ([]Candidate, error
 			names, trials = append(names, s.name), append(trials, Trial{Key: key})
 		}
 	}
-	names, trials = slices.Insert(names, 1, slices.Repeat([]string{usersKey}, len(a.Try))...), slices.Insert(trials, 1, a.Try...)
+	names = slices.Insert(names, 1, slices.Repeat([]string{usersKey}, len(a.Try))...)
+	trials = slices.Insert(trials, 1, a.Try...)
 
 	a.listKeys()
 	candidates := make([]Candidate, len(trials))
@@ -54,7 +55,7 @@ func (a *analysis) try(ctx context.Context, t Trial, widest []Row) (Candidate, e
 	typical, _ := cell.Unescape(a.shape.Example) // it was escaped by the same rules
 	c := Candidate{Key: t.Key.String(), OneToOne: t.Key.OneToOne(), Traits: t.Key.Traits(typical)}
 	r, err := a.rekey(ctx, t.Key)
-	if misfit := (*misfit)(nil); errors.As(err, &misfit) {
+	if misfit, ok := errors.AsType[*misfit](err); ok {
 		c.Effect, c.Note = Fails, misfit.Error()
 		return c, nil
 	} else if err != nil {
@@ -91,7 +92,8 @@ func (a *analysis) predict(c *Candidate, r *rekeyed, t Trial, widest []Row) {
 	stored, total := bySize.sum(rows, func(w write) float64 { return w.stored })
 	overhead := float64(fileOverhead*len(a.table.Schema.Families)*regions) / float64(len(stored))
 	for i := range stored {
-		stored[i], total = stored[i]+overhead, total+overhead
+		stored[i] += overhead
+		total += overhead
 	}
 	c.StoredRatio = ratio(slices.Max(stored), total, len(stored))
 	if len(stored) < regions && len(widest) > 0 {

@@ -62,11 +62,13 @@ func newTally(l layout, writes []write) *tally {
 			t.draws = append(t.draws, drawTally{})
 		}
 		d := &t.draws[len(t.draws)-1]
-		d.total, d.byRegion = d.total+w.bytes, append(d.byRegion, regionBytes{l.find(w.row), w.bytes})
+		d.total += w.bytes
+		d.byRegion = append(d.byRegion, regionBytes{l.find(w.row), w.bytes})
 	}
 	for _, d := range t.draws {
 		slices.SortFunc(d.byRegion, func(a, b regionBytes) int { return a.region - b.region })
-		t.total, t.squares = t.total+d.total, t.squares+d.total*d.total
+		t.total += d.total
+		t.squares += d.total * d.total
 	}
 	t.repeats = max(float64(len(t.draws))/float64(countDistinct(writes)), 1)
 	return t
@@ -78,9 +80,12 @@ func (t *tally) runs(width int) []runTally {
 	for _, d := range t.draws {
 		var y float64
 		for i, r := range d.byRegion {
-			if y += r.bytes; i+1 == len(d.byRegion) || d.byRegion[i+1].region/width != r.region/width {
+			y += r.bytes
+			if i+1 == len(d.byRegion) || d.byRegion[i+1].region/width != r.region/width {
 				run := &runs[r.region/width]
-				run.sum, run.squares, run.products = run.sum+y, run.squares+y*y, run.products+y*d.total
+				run.sum += y
+				run.squares += y * y
+				run.products += y * d.total
 				y = 0
 			}
 		}

@@ -118,7 +118,8 @@ func (s *sample) read(ctx context.Context, probes []probe) error {
 func (p *probe) read(blocks *source.PartReader) error {
 	var c collector
 	size, err := blocks.VisitBlock(p.position, func(current *cell.Cell, newRow bool, mobBytes int64) {
-		if p.cells++; newRow {
+		p.cells++
+		if newRow {
 			p.rows++
 		}
 		p.mobBytes += float64(mobBytes)

@@ -121,7 +121,8 @@ func countDistinct(writes []write) int {
 // writes, as when they lie together. The second draw prefers the places where they
 // were seen, and its weights undo that preference.
 func (s *sample) sampleSince(ctx context.Context, since int64) error {
-	if s.newest = byDraw(writesSince(s.writes, since)); s.whole || countDraws(s.newest) >= enoughDraws {
+	s.newest = byDraw(writesSince(s.writes, since))
+	if s.whole || countDraws(s.newest) >= enoughDraws {
 		return nil
 	}
 	ends := s.youngEnds(since)

@@ -48,7 +48,8 @@ func (s *sample) readEvery(ctx context.Context, cells int64, bytes float64) (pas
 		return passed, err
 	}
 	var step float64
-	if s.whole = cells <= maxWrites; !s.whole {
+	s.whole = cells <= maxWrites
+	if !s.whole {
 		step = bytes / maxWrites
 	}
 	readings := make([]reading, len(ranges))
@@ -59,9 +60,11 @@ func (s *sample) readEvery(ctx context.Context, cells int64, bytes float64) (pas
 	})
 	s.writes, s.widest, s.rows = nil, nil, make([]int64, len(s.rows))
 	for i, r := range readings {
-		s.writes, s.widest = append(s.writes, r.writes...), widest(append(s.widest, r.widest...))
+		s.writes = append(s.writes, r.writes...)
+		s.widest = widest(append(s.widest, r.widest...))
 		s.rows[ranges[i].Region] += r.rows
-		passed.cells, passed.bytes = passed.cells+r.cells, passed.bytes+r.bytes
+		passed.cells += r.cells
+		passed.bytes += r.bytes
 	}
 	for i := range s.writes {
 		s.writes[i].draw = i

@@ -98,7 +98,7 @@ func newColumnReader(ctx context.Context, table *source.Table, columns []expr.Co
 		if table.Schema.Family(string(c.Family)) == nil {
 			return nil, fault.Newf(fault.ErrUsage, "the key reads family %s, which table %s does not have", cell.Escape(c.Family), table.Schema.Name)
 		}
-		options.Columns = append(options.Columns, string(c.Family)+":"+string(c.Qualifier))
+		options.Columns = append(options.Columns, c.Name())
 	}
 	if len(columns) > 0 {
 		r.cells = table.Scan(ctx, options)

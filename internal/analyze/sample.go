@@ -67,7 +67,8 @@ func takeSample(ctx context.Context, table *source.Table, o Options) (*sample, e
 	if err != nil {
 		return nil, err
 	}
-	if s.filter = o.Filter; o.Exact || o.Filter != "" || s.survey.Total.CellBytes <= smallTable {
+	s.filter = o.Filter
+	if o.Exact || o.Filter != "" || s.survey.Total.CellBytes <= smallTable {
 		return s, s.readAll(ctx)
 	}
 	return s, s.drawBlocks(ctx)

@@ -257,10 +257,9 @@ func (s *shape) findNumber(k keys) (dense, found bool) {
 	slices.Sort(shared)
 	differ := shared[len(shared)/4] // low, since a counter may have a few rows to each value
 	if s.binary {
-		if s.start = bytes.IndexByte(s.prefix, 0); s.start < 0 {
-			s.start = 0
-		}
-		if s.end = s.start + 4; differ >= s.end {
+		s.start = max(bytes.IndexByte(s.prefix, 0), 0)
+		s.end = s.start + 4
+		if differ >= s.end {
 			s.end += 4
 		}
 		return differ == s.end-1, differ < s.end && k.all(func(key []byte) bool { return s.end <= len(key) })
@@ -289,7 +288,9 @@ func rankCorrelation(writes []write) float64 {
 			return math.NaN()
 		}
 		key, time := float64(i)-(n-1)/2, float64(from)+float64(ties-1)/2-(n-1)/2
-		keyTime, keyKey, timeTime = keyTime+key*time, keyKey+key*key, timeTime+time*time
+		keyTime += key * time
+		keyKey += key * key
+		timeTime += time * time
 	}
 	return keyTime / math.Sqrt(keyKey*timeTime)
 }

@@ -48,7 +48,7 @@ func Splits(ctx context.Context, table *source.Table, key *expr.Expr, o Options)
 	result.Asked = o.regionCount(survey, s.cellBytes())
 	s.listKeys()
 	r, err := s.rekey(ctx, key)
-	if misfit := (*misfit)(nil); errors.As(err, &misfit) {
+	if _, ok := errors.AsType[*misfit](err); ok {
 		return nil, fault.Newf(fault.ErrKey, "the key does not suit %w", err)
 	} else if err != nil {
 		return nil, err

@@ -49,13 +49,15 @@ func CompileAggregate(src string) (*Aggregate, error) {
 	kind, isFrom := strings.CutPrefix(name, "from")
 	wrapped := (name == "itoa" || isFrom && (lookup(name) != nil || floatSizes[kind] > 0)) && len(call.Args) == 1
 	if wrapped {
-		if tree = call.Args[0]; isFrom {
+		tree = call.Args[0]
+		if isFrom {
 			a.Form = name
 		}
 		call, name = called(tree)
 	}
 	numeric := slices.Contains(numericAggregates, name)
-	switch a.Function = name; {
+	a.Function = name
+	switch {
 	case !slices.Contains(aggregates, name):
 		return nil, c.fail(tree, "an aggregate is a call of one of %s; around a number may stand fromint64 or the like", strings.Join(aggregates, ", "))
 	case wrapped && !numeric:

@@ -61,7 +61,8 @@ func (e *Expr) javaClass(name string, vectors []Vector) javaClass {
 	class := javaClass{Name: name, Expr: e, Columns: p.columns, Encode: p.print(e.root)}
 	if class.Inverse, class.Loss = e.Inverse(); class.Inverse != nil {
 		class.Decode, class.Again = p.print(class.Inverse.oldKey), "encode(key)"
-		if p.oldKey = class.Inverse.oldKey; len(e.columns) > 0 {
+		p.oldKey = class.Inverse.oldKey
+		if len(e.columns) > 0 {
 			class.Again = p.print(class.Inverse.again)
 		}
 	}

@@ -207,7 +207,8 @@ func cutByWidth(f fact) []fact {
 	for _, part := range parts[:last] {
 		size, _ := width(part)
 		high, _ := low.add(1, size)
-		pieces, low = append(pieces, f.then(part, sliceOf(f.value, low.at(oldLength), high.at(oldLength)))), high
+		pieces = append(pieces, f.then(part, sliceOf(f.value, low.at(oldLength), high.at(oldLength))))
+		low = high
 	}
 	return append(pieces, f.then(parts[last], sliceOf(f.value, low.at(oldLength))))
 }

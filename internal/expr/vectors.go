@@ -27,7 +27,8 @@ func (e *Expr) Vectors(keys [][]byte) (vectors []Vector) {
 	vectorOf := func(key []byte) Vector {
 		v := Vector{Key: key, Columns: samples.columns(len(e.columns))}
 		result, err := ev.Eval(key, v.Columns)
-		if v.NewKey, v.Err = bytes.Clone(result), err; err == nil && decoder != nil {
+		v.NewKey, v.Err = bytes.Clone(result), err
+		if err == nil && decoder != nil {
 			decoded, _ := decoder.Decode(v.NewKey)
 			v.Decodes = bytes.Equal(decoded, key)
 		}

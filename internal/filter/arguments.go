@@ -63,7 +63,8 @@ func (p *parser) call() (*node, error) {
 		return nil, p.unknown(name)
 	}
 	example := name + "(" + s.example + ")"
-	if p.take(name); !p.take("(") {
+	p.take(name)
+	if !p.take("(") {
 		return nil, p.errorAt(p.at, "%s needs parentheses, as in %s", name, example)
 	}
 	arguments, err := p.arguments(start)
@@ -133,7 +134,8 @@ func (p *parser) arguments(start int) (arguments []argument, err error) {
 				return nil, p.errorAt(a.at, "the text that begins here has no closing '; write a quote within it as ''")
 			}
 			a.text, a.quoted = strings.ReplaceAll(rest[1:length-1], "''", "'"), true
-			if p.take(rest[:length]); p.at == a.at+length && p.rest() != "" && !strings.ContainsAny(p.rest()[:1], ",)") {
+			p.take(rest[:length])
+			if p.at == a.at+length && p.rest() != "" && !strings.ContainsAny(p.rest()[:1], ",)") {
 				return nil, p.errorAt(p.at-1, "this quote ends the text, but no comma or ) follows; write a quote within text as ''")
 			}
 		case unicode.Is(unicode.Quotation_Mark, first):

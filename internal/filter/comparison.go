@@ -51,7 +51,8 @@ type comparison struct {
 // setComparator reads TYPE:OPERAND, and adds a regular expression's size to instructions.
 func (c *comparison) setComparator(text string, instructions *int) (err error) {
 	name, operand, found := strings.Cut(text, ":")
-	switch c.comparator = name; {
+	c.comparator = name
+	switch {
 	case !found:
 		return fmt.Errorf("begin the text with a comparator, as in 'binary:%.40s'", text)
 	case name == wholeBinary || name == binaryPrefix:

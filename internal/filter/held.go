@@ -20,7 +20,8 @@ func (h *heldRow) reset() { h.size, h.cells, h.returned, h.arena = 0, h.cells[:0
 func (h *heldRow) isFull() bool { return h.size > h.limit }
 
 func (h *heldRow) add(row []byte, c *cell.Cell) {
-	if h.size += cellOverhead + len(c.Family) + len(c.Qualifier) + len(c.Value) + len(c.Tags); !h.isFull() {
+	h.size += cellOverhead + len(c.Family) + len(c.Qualifier) + len(c.Value) + len(c.Tags)
+	if !h.isFull() {
 		h.cells = append(h.cells, cell.Cell{
 			Row: row, Family: h.keep(c.Family), Qualifier: h.keep(c.Qualifier),
 			Timestamp: c.Timestamp, Type: c.Type, Value: h.keep(c.Value), Tags: h.keep(c.Tags),

@@ -80,7 +80,8 @@ func (m *matcher) beginRow(key []byte) {
 	case and, or:
 		done := 0
 		for _, o := range m.operands {
-			if o.beginRow(key); o.done {
+			o.beginRow(key)
+			if o.done {
 				done++
 			}
 		}
@@ -234,7 +235,8 @@ func (m *matcher) transform(c *cell.Cell) {
 	}
 	if m.kind == keyOnly {
 		length := uint32(len(c.Value))
-		if c.Value, c.Tags = nil, nil; m.flags[0] {
+		c.Value, c.Tags = nil, nil
+		if m.flags[0] {
 			m.scratch = binary.BigEndian.AppendUint32(m.scratch[:0], length)
 			c.Value = m.scratch
 		}

@@ -23,7 +23,8 @@ func Parse(text string) (*Filter, error) {
 		return nil, fault.Newf(fault.ErrUsage, "the filter has %d bytes, and the most is %d", len(text), maxLength)
 	}
 	p := &parser{text: text}
-	if p.skipSpace(); p.rest() == "" {
+	p.skipSpace()
+	if p.rest() == "" {
 		return nil, fault.Newf(fault.ErrUsage, "the filter is empty; write one such as PrefixFilter('user')")
 	}
 	root, err := p.list(or)

@@ -48,7 +48,7 @@ func compileRegex(java string, instructions *int) (*regex, error) {
 	}
 	plain := strings.ReplaceAll(t.out.String(), dollar, `[\n\r\x{85}\x{2028}\x{2029}]?\z`)
 	tree, err := syntax.Parse(plain, syntax.Perl)
-	if bad := (*syntax.Error)(nil); errors.As(err, &bad) {
+	if bad, ok := errors.AsType[*syntax.Error](err); ok {
 		return nil, fmt.Errorf("the regular expression is not supported: %s", bad.Code)
 	}
 	if *instructions += size(tree); *instructions > maxInstructions {
@@ -136,7 +136,8 @@ var quantifierPattern = regexp.MustCompile(`^(?:[*+?]|\{(?:0|[1-9]\d*)(?:,(?:0|[
 
 func (t *translator) quantifier(atom anchors) error {
 	q := quantifierPattern.FindString(t.rest)
-	switch t.take(q); {
+	t.take(q)
+	switch {
 	case q == "":
 		return nil
 	case atom.any:
@@ -292,7 +293,8 @@ func (t *translator) character() (rune, error) {
 func (t *translator) hex(letter rune, length int) (rune, error) {
 	digits := t.rest[:min(length, len(t.rest))]
 	n, err := strconv.ParseUint(digits, 16, 16)
-	switch t.take(digits); {
+	t.take(digits)
+	switch {
 	case err != nil || len(digits) < length:
 		return 0, refuse(fmt.Sprintf(`\%c without %d hex digits`, letter, length))
 	case letter == 'x' && n >= utf8.RuneSelf:

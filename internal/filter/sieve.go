@@ -36,10 +36,12 @@ func (s *sieve) sift(rows Rows) *cell.Cell {
 		s.at.column++
 	}
 	s.at.Cell = c
-	if s.root.ask(&s.at); s.root.last.code != include {
+	s.root.ask(&s.at)
+	if s.root.last.code != include {
 		return nil
 	}
-	if s.included++; s.versions > 0 && s.included > s.versions {
+	s.included++
+	if s.versions > 0 && s.included > s.versions {
 		s.root.last.code = nextColumn
 		return nil
 	}

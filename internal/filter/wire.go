@@ -35,7 +35,8 @@ func (n *node) marshal() []byte {
 			b = b.Bytes(1, text)
 		}
 	case columnRange:
-		if b = b.Bool(2, n.flags[0]).Bool(4, n.flags[1]); len(n.texts[0]) > 0 {
+		b = b.Bool(2, n.flags[0]).Bool(4, n.flags[1])
+		if len(n.texts[0]) > 0 {
 			b = b.Bytes(1, n.texts[0])
 		}
 		if len(n.texts[1]) > 0 {

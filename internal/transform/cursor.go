@@ -85,7 +85,7 @@ func newLookahead(scan func(source.ScanOptions) Cursor, main source.ScanOptions,
 	l := &lookahead{columns: columns, values: make([][]byte, len(columns))}
 	options := source.ScanOptions{Start: main.Start, Stop: main.Stop, AsOf: main.AsOf, Since: times.since, Until: times.until, Versions: 1}
 	for _, c := range columns {
-		options.Columns = append(options.Columns, string(c.Family)+":"+string(c.Qualifier))
+		options.Columns = append(options.Columns, c.Name())
 		l.buffers = append(l.buffers, []byte{}) // not nil, which stands for a missing column
 	}
 	l.scanner = scan(options)

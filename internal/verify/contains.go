@@ -44,7 +44,9 @@ func Contains(ctx context.Context, table, part *source.Table, asOf int64, option
 			options.Progress(c.Cells)
 			mu.Lock()
 			defer mu.Unlock()
-			total.Cells, total.Superseded, total.Missing = total.Cells+c.Cells, total.Superseded+c.Superseded, total.Missing+c.Missing
+			total.Cells += c.Cells
+			total.Superseded += c.Superseded
+			total.Missing += c.Missing
 			total.Examples = append(total.Examples, c.Examples[:min(len(c.Examples), maxDifferences-len(total.Examples))]...)
 			if err := want.Err(); err != nil {
 				return err
@@ -77,7 +79,8 @@ func lookFor(want, got *source.Scanner) (c Containment) {
 		case there || passed:
 			c.Superseded++
 		default:
-			if c.Missing++; len(c.Examples) < maxDifferences {
+			c.Missing++
+			if len(c.Examples) < maxDifferences {
 				c.Examples = append(c.Examples, w.String())
 			}
 		}
