@@ -58,7 +58,8 @@ func (p *cellParser) fromFields(fields [][]byte, format string) (*cell.Cell, err
 	if len(fields) != least && len(fields) != least+1 {
 		return nil, fmt.Errorf("has %d fields, where a cell as scan writes it has %d, or with tags %d", len(fields), least, least+1)
 	}
-	if copy(p.parts[:], fields); format == TSV {
+	copy(p.parts[:], fields)
+	if format == TSV {
 		copy(p.parts[timestampField:], fields[2:])
 		var found bool
 		if p.parts[familyField], p.parts[qualifierField], found = bytes.Cut(fields[1], []byte{':'}); !found {
@@ -109,7 +110,8 @@ func (p *cellParser) fromParts() (_ *cell.Cell, err error) {
 	if i < 0 {
 		return nil, fmt.Errorf("has the type %.40q, which is none of %v", p.parts[typeField], slices.Clone(types[:]))
 	}
-	if c.Type = types[i]; len(c.Qualifier) > 0 && (c.Type == cell.DeleteFamily || c.Type == cell.DeleteFamilyVersion) {
+	c.Type = types[i]
+	if len(c.Qualifier) > 0 && (c.Type == cell.DeleteFamily || c.Type == cell.DeleteFamilyVersion) {
 		return nil, fmt.Errorf("has a %s marker with a qualifier", c.Type)
 	}
 	if len(c.Family) == 0 || !bytes.Equal(c.Family, p.family) {
@@ -191,7 +193,8 @@ func (c *cellCursor) Next() bool {
 func (c *cellCursor) follow() {
 	now, last := &c.cell, &c.last
 	if c.lastFile != c.file || !bytes.Equal(now.Row, last.Row) || cell.Compare(now, last) <= 0 {
-		c.newRow, c.lastFile, c.versions, last.Row = true, c.file, 0, append(last.Row[:0], now.Row...)
+		c.newRow, c.lastFile, c.versions = true, c.file, 0
+		last.Row = append(last.Row[:0], now.Row...)
 		c.origin.set(c.file.Base + c.number)
 	}
 	if !bytes.Equal(now.Family, last.Family) {
@@ -201,7 +204,9 @@ func (c *cellCursor) follow() {
 		}
 	}
 	if !sameColumn(now, last.Family, last.Qualifier) {
-		c.versions, last.Family, last.Qualifier = 0, append(last.Family[:0], now.Family...), append(last.Qualifier[:0], now.Qualifier...)
+		c.versions = 0
+		last.Family = append(last.Family[:0], now.Family...)
+		last.Qualifier = append(last.Qualifier[:0], now.Qualifier...)
 	}
 	last.Timestamp, last.Type = now.Timestamp, now.Type
 }
@@ -216,7 +221,9 @@ func (c *cellCursor) Reject(cause error) error {
 func (c *cellCursor) Look(columns []expr.Column) transform.Lookup {
 	ahead := c.again()
 	c.aheads = append(c.aheads, ahead)
-	values, buffers, more := make([][]byte, len(columns)), slices.Repeat([][]byte{{}}, len(columns)), ahead.Next()
+	values := make([][]byte, len(columns))
+	buffers := slices.Repeat([][]byte{{}}, len(columns)) // not nil, which stands for a missing column
+	more := ahead.Next()
 	return func() ([][]byte, error) {
 		if c.raw {
 			return nil, usage("an expression cannot read columns of a raw scan's text, in which deleted values still stand; import it first, and reshape the table")

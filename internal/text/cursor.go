@@ -52,6 +52,8 @@ func (o *origin) set(line int64) {
 	binary.BigEndian.PutUint32(o[1:], uint32(line))
 }
 
+func (o *origin) line() int64 { return int64(o[0])<<32 | int64(binary.BigEndian.Uint32(o[1:])) }
+
 // A Tally is what a cursor has set aside.
 type Tally struct {
 	Rejected int64  `json:"rejected,omitempty"` // records
@@ -153,7 +155,8 @@ func (r *records) checkRecord() error {
 // reject sets the current record aside, or returns the error that ends the job.
 func (r *records) reject(cause error) error {
 	t, most := r.tally, r.input.rules.MaxErrors
-	if t.Rejected++; t.Rejected == 1 {
+	t.Rejected++
+	if t.Rejected == 1 {
 		t.First = r.file.errorAt(r.number, cause).Error()
 	}
 	switch {

@@ -132,7 +132,8 @@ func (h *head) separators(format string) []byte {
 
 func (h *head) settle(format string, separator byte, width int) {
 	f := h.file
-	if f.Format, f.Separator, f.Width = CSV, separator, width; h.Format == TSV || format != CSV && separator == '\t' {
+	f.Format, f.Separator, f.Width = CSV, separator, width
+	if h.Format == TSV || format != CSV && separator == '\t' {
 		f.Format = TSV
 	}
 }
@@ -176,7 +177,8 @@ func (h *head) takeAsCells(format string) bool {
 }
 
 func (h *head) takeAsObjects() error {
-	if h.file.Format = JSONL; len(h.rules.fields)+len(h.separator) > 0 {
+	h.file.Format = JSONL
+	if len(h.rules.fields)+len(h.separator) > 0 {
 		return usage("%s is JSON Lines, whose members have names; --fields and --separator are for CSV and TSV", h.file)
 	}
 	var parser objectParser
@@ -308,7 +310,8 @@ func (h *head) takeHeader(format string, index int, separator byte, fields []fie
 				f, line.number, above.number, line.number-1)
 		}
 	}
-	if h.noteSeparator(format); index > 0 {
+	h.noteSeparator(format)
+	if index > 0 {
 		h.notef("the header of %s is on line %d; the title above it is passed over", f, line.number)
 	}
 	return nil

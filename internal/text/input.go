@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"cmp"
 	"context"
-	"encoding/binary"
 	"fmt"
 	"maps"
 	"slices"
@@ -72,7 +71,8 @@ func Open(ctx context.Context, p storage.Path, o Options) (*Input, error) {
 	in := &Input{rules: rules, Manifest: Manifest{Timestamp: *cmp.Or(o.Timestamp, new(int64(-1)))}, dirs: []storage.Path{p}}
 	var total int64
 	err = walk(ctx, p, func(file storage.Path, size int64) error {
-		in.Files, total = append(in.Files, File{URL: file.String(), Name: o.Name, Size: size, path: file}), total+size
+		in.Files = append(in.Files, File{URL: file.String(), Name: o.Name, Size: size, path: file})
+		total += size
 		return nil
 	})
 	if err != nil {
@@ -150,7 +150,8 @@ func (in *Input) agree(heads []head, reading Reading) error {
 		if h.file.Cells != in.Cells {
 			return usage("of %s and %s, one has a cell on each line, as scan writes them, and the other a row; import them apart", first.file, h.file)
 		}
-		in.HasKey, in.HasTimestamps = in.HasKey || hasRole(h.fields, rowKey), in.HasTimestamps || hasRole(h.fields, timestamp)
+		in.HasKey = in.HasKey || hasRole(h.fields, rowKey)
+		in.HasTimestamps = in.HasTimestamps || hasRole(h.fields, timestamp)
 		in.HasTTLs = in.HasTTLs || hasRole(h.fields, ttl)
 		for _, f := range h.fields {
 			other, seen := spellings[string(bytes.ToLower(f.name))]
@@ -188,7 +189,8 @@ func (in *Input) makeSchema(name string, families map[string]bool) {
 	schema := &snapshot.Schema{Name: table}
 	for _, name := range slices.Sorted(maps.Keys(families)) {
 		attributes := map[string]string{snapshot.AttrVersions: strconv.Itoa(cmp.Or(in.rules.MaxVersions, versions))}
-		schema.Families, in.Tags = append(schema.Families, snapshot.Family{Name: name, Attributes: attributes}), append(in.Tags, families[name])
+		schema.Families = append(schema.Families, snapshot.Family{Name: name, Attributes: attributes})
+		in.Tags = append(in.Tags, families[name])
 	}
 	in.schema, in.Descriptor = schema.Clone(), schema.Marshal()
 }
@@ -285,7 +287,7 @@ func (m *Manifest) Place(o []byte) string {
 	if len(o) != len(origin{}) {
 		return "a line"
 	}
-	line := int64(o[0])<<32 | int64(binary.BigEndian.Uint32(o[1:]))
+	line := (*origin)(o).line()
 	f := &m.Files[max(sort.Search(len(m.Files), func(i int) bool { return m.Files[i].Base >= line })-1, 0)]
 	return fmt.Sprintf("%s line %d", f, line-f.Base)
 }

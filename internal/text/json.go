@@ -55,7 +55,8 @@ func (p *objectParser) parse(line []byte) ([]member, error) {
 		}
 		p.members = append(p.members, member{name, value})
 	}
-	if p.peek(); p.at < len(line) {
+	p.peek()
+	if p.at < len(line) {
 		return nil, p.expected("the end of the line")
 	}
 	return p.members, nil
@@ -95,7 +96,8 @@ func (p *objectParser) value() ([]byte, error) {
 		if depth == 0 && (c == ',' || c == '}' || isSpace(c)) {
 			break
 		}
-		switch digits = digits && c-'0' <= 9; {
+		digits = digits && c-'0' <= 9
+		switch {
 		case inString && c == '\\' && p.at+1 < len(p.line):
 			p.at++
 		case c == '"':
@@ -122,14 +124,16 @@ func (p *objectParser) string() ([]byte, error) {
 	start, mark := p.at, len(p.unescaped)
 	for p.at < len(p.line) && p.line[p.at] >= ' ' {
 		c := p.line[p.at]
-		if p.at++; c != '"' && c != '\\' {
+		p.at++
+		if c != '"' && c != '\\' {
 			continue
 		}
 		plain := p.line[start : p.at-1]
 		if c == '"' && len(p.unescaped) == mark {
 			return plain, nil
 		}
-		if p.unescaped = append(p.unescaped, plain...); c == '"' {
+		p.unescaped = append(p.unescaped, plain...)
+		if c == '"' {
 			return p.unescaped[mark:], nil
 		}
 		if err := p.escape(); err != nil {
@@ -155,7 +159,8 @@ func (p *objectParser) escape() error {
 	if r < 0 {
 		return p.expected(`an escape such as \n, \\ or \u00E9`)
 	}
-	if p.at += size; utf16.IsSurrogate(r) {
+	p.at += size
+	if utf16.IsSurrogate(r) {
 		low, ok := bytes.CutPrefix(rest[size:], []byte{'\\'})
 		if r = utf16.DecodeRune(r, codeUnit(low)); !ok || r == utf8.RuneError {
 			return p.expected("the other half of a surrogate pair")

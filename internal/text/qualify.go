@@ -33,7 +33,8 @@ func (im Import) Qualify(expression string, reading *Reading) (string, error) {
 		name, err := strconv.Unquote(text)
 		if kind == token.STRING && err == nil && (before[0] == "col" || before[0] == "hascol") && before[1] == "(" {
 			c := r.column([]byte(name))
-			if reading.Columns = append(reading.Columns, c); c.Family != nil && c.Name() != name {
+			reading.Columns = append(reading.Columns, c)
+			if c.Family != nil && c.Name() != name {
 				at := file.Offset(position)
 				out.WriteString(expression[copied:at] + strconv.Quote(c.Name()))
 				copied = at + len(text)

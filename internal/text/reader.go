@@ -87,7 +87,9 @@ func (r *reader) fill() bool {
 func (r *reader) lineLength() (length int) {
 	for {
 		i := bytes.IndexByte(r.buffer[r.at+length:], '\n')
-		if length += i + 1; i < 0 {
+		if i >= 0 {
+			length += i + 1
+		} else {
 			length = len(r.buffer) - r.at
 		}
 		if length > maxLine {
@@ -113,7 +115,9 @@ func (r *reader) next() bool {
 	}
 	r.whole = r.buffer[r.at : r.at+size]
 	r.text, r.number = trimLineEnd(r.whole), r.lines+1
-	r.at, r.offset, r.lines = r.at+size, r.offset+int64(size), r.lines+lines
+	r.at += size
+	r.offset += int64(size)
+	r.lines += lines
 	return true
 }
 
@@ -162,7 +166,8 @@ func (r *reader) splitQuoted(data []byte, atEnd bool) (size int, err error) {
 			for i < len(data) && data[i] != r.separator && data[i] != '\n' {
 				i++
 			}
-			if field = data[start:i]; i == len(data) || data[i] == '\n' {
+			field = data[start:i]
+			if i == len(data) || data[i] == '\n' {
 				field = trimLineEnd(field)
 			}
 		}
@@ -187,9 +192,10 @@ func (r *reader) unquote(data []byte, start int) (field []byte, end int) {
 	mark := len(r.unquoted)
 	for {
 		n := bytes.IndexByte(data[start:], '"')
-		if end = start + n + 1; n < 0 {
+		if n < 0 {
 			return nil, -1
 		}
+		end = start + n + 1
 		if end < len(data) && data[end] == '"' {
 			r.unquoted, start = append(r.unquoted, data[start:end]...), end+1
 			continue

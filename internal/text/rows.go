@@ -48,7 +48,8 @@ func (in *Input) newRowCursor(r records) *rowCursor {
 }
 
 func (c *rowCursor) Next() bool {
-	if c.newRow = c.next == len(c.shown); c.newRow && !c.nextRow() {
+	c.newRow = c.next == len(c.shown)
+	if c.newRow && !c.nextRow() {
 		return false
 	}
 	it := c.shown[c.next]
@@ -59,7 +60,8 @@ func (c *rowCursor) Next() bool {
 }
 
 func (c *rowCursor) nextRow() bool {
-	for c.next, c.shown = 0, c.shown[:0]; c.nextRecord(); {
+	c.next, c.shown = 0, c.shown[:0]
+	for c.nextRecord() {
 		if err := c.parse(); err != nil {
 			c.shown, c.failure = c.shown[:0], c.reject(err)
 			continue
@@ -92,7 +94,8 @@ func (c *rowCursor) Look(columns []expr.Column) transform.Lookup {
 			if at := places[i]; at >= len(c.items) || compareColumns(&c.items[at].field, &want) != 0 {
 				places[i], found = slices.BinarySearchFunc(c.items, want, func(it item, want field) int { return compareColumns(&it.field, &want) })
 			}
-			if values[i] = nil; found {
+			values[i] = nil
+			if found {
 				values[i] = c.items[places[i]].value
 			}
 		}
@@ -148,7 +151,8 @@ func (c *rowCursor) takeFields() error {
 	}
 	for i := range c.items {
 		it := &c.items[i]
-		if it.value = nil; it.index < len(fields) {
+		it.value = nil
+		if it.index < len(fields) {
 			it.value = fields[it.index]
 		}
 	}
@@ -186,7 +190,8 @@ func (c *rowCursor) takeMembers() error {
 	for _, m := range members {
 		it := item{field: c.rules.field(m.name), value: m.value}
 		oldest, known := c.families[string(it.family)]
-		if it.oldest = oldest; !known && it.role == stored {
+		it.oldest = oldest
+		if !known && it.role == stored {
 			return fmt.Errorf("has the member %.80q, which is in none of the families that the first lines show; name all with --family", m.name)
 		}
 		c.items = append(c.items, it)
@@ -221,7 +226,8 @@ func (c *rowCursor) makeRow() error {
 			return fmt.Errorf("has a value in field %d, which has no name; give it one", it.index+1)
 		}
 	}
-	if c.cell.Row = special[rowKey]; c.input.HasKey {
+	c.cell.Row = special[rowKey]
+	if c.input.HasKey {
 		if err := checkRow(c.cell.Row); err != nil {
 			return err
 		}

@@ -41,7 +41,8 @@ func chunkSize(fileSize int64) int64 { return min(max(fileSize/1024, 1<<20), 256
 func (f *File) chunks(size func(int64) int64) (chunks []*chunk) {
 	for from, step := f.Start, size(f.Size); ; from += step {
 		c := &chunk{file: f, from: from, to: from + step}
-		if chunks = append(chunks, c); c.to >= f.Size || f.Codec != "" {
+		chunks = append(chunks, c)
+		if c.to >= f.Size || f.Codec != "" {
 			c.to = math.MaxInt64
 			return chunks
 		}
@@ -62,7 +63,8 @@ func (c *chunk) read(ctx context.Context, start int64) error {
 	defer done()
 	r, giveBack := borrowReader()
 	defer giveBack()
-	if r.reset(in, dialect{}, start, 0); guess {
+	r.reset(in, dialect{}, start, 0)
+	if guess {
 		r.next()
 	}
 	r.dialect, r.lines, c.start = c.file.dialect(), 0, r.offset
@@ -71,7 +73,8 @@ func (c *chunk) read(ctx context.Context, start int64) error {
 	var parser cellParser
 	var row []byte
 	for r.offset < c.to && r.next() {
-		if _, _ = hash.Write(r.whole); !c.file.Cells { // it cannot fail
+		_, _ = hash.Write(r.whole) // it cannot fail
+		if !c.file.Cells {
 			continue
 		}
 		parsed, err := parser.parse(r, c.file.Format)
@@ -99,7 +102,8 @@ func readChunks(ctx context.Context, chunks []*chunk, o Options) error {
 	for round := range 2 {
 		starts := make([]int64, len(chunks))
 		for i, c := range chunks {
-			if starts[i] = -1; c.from == c.file.Start {
+			starts[i] = -1
+			if c.from == c.file.Start {
 				starts[i] = c.from
 			} else if round > 0 {
 				starts[i] = chunks[i-1].end
@@ -185,7 +189,9 @@ func (in *Input) survey(ctx context.Context, o Options, families map[string]bool
 			in.cuts = append(in.cuts, cut{position{at.file, c.cut.offset, at.lines + c.cut.lines}, at.before + c.cut.offset - c.start})
 		}
 		fmt.Fprintln(hash, c.hash)
-		at.offset, at.lines, at.before = c.end, at.lines+c.lines, at.before+c.end-c.start
+		at.offset = c.end
+		at.lines += c.lines
+		at.before += c.end - c.start
 	}
 	sum := hash.Sum128().Bytes()
 	in.cuts, in.fingerprint = append(in.cuts, at), hex.EncodeToString(sum[:])
@@ -223,8 +229,10 @@ func (in *Input) Survey(ctx context.Context) (*source.Survey, error) {
 			if file != records.file {
 				file, offset = records.file, records.offset-int64(len(records.whole))
 			}
-			read, offset = read+records.offset-offset, records.offset
-			cells, weight = cells+1, weight+record.Weight(rows.Cell())+int64(len(rows.Origin())-len(rows.Cell().Row))
+			read += records.offset - offset
+			offset = records.offset
+			cells++
+			weight += record.Weight(rows.Cell()) + int64(len(rows.Origin())-len(rows.Cell().Row))
 		}
 		rows.Close()
 	}

@@ -99,7 +99,8 @@ func appendDecimal(dst, text []byte) ([]byte, bool) {
 	}
 	whole, fraction, _ := bytes.Cut(text, []byte{'.'})
 	digits := len(whole) + len(fraction)
-	if scale += int64(len(fraction)); digits == 0 || digits > maxDigits || scale > math.MaxInt32 {
+	scale += int64(len(fraction))
+	if digits == 0 || digits > maxDigits || scale > math.MaxInt32 {
 		return dst, false
 	}
 	dst = binary.BigEndian.AppendUint32(dst, uint32(scale))
@@ -136,7 +137,8 @@ func appendTime(dst, text []byte) ([]byte, bool) {
 	const date, clock = len(time.DateOnly), len(time.DateTime)
 	layout := time.DateOnly
 	if len(text) >= clock {
-		if layout = "2006-01-02T15:04:05Z07:00"; text[date] == ' ' {
+		layout = "2006-01-02T15:04:05Z07:00"
+		if text[date] == ' ' {
 			layout = "2006-01-02 15:04:05Z07:00"
 		}
 		if !bytes.ContainsAny(text[clock:], "Z+-") {

@@ -16,7 +16,8 @@ func Is(ctx context.Context, p storage.Path) bool {
 	found := false
 	_ = walk(ctx, p, func(file storage.Path, _ int64) error { // what cannot be listed is not known to be text
 		stem, format := splitName(file.Base())
-		if found = format != "" || strings.HasPrefix(stem, "part-") || strings.Contains(file.Base(), ".txt"); !found && !p.Contains(file.Parent()) {
+		found = format != "" || strings.HasPrefix(stem, "part-") || strings.Contains(file.Base(), ".txt")
+		if !found && !p.Contains(file.Parent()) {
 			first, err := firstBytes(ctx, file)
 			found = err == nil && (codecOf(first) != "" || bytes.IndexByte(first, 0) < 0 && bytes.ContainsAny(first, "\t,;|{"))
 		}
