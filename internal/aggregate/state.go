@@ -6,18 +6,16 @@ import (
 	"errors"
 	"fmt"
 	"math"
-	"math/big"
 	"strconv"
 	"strings"
 
 	"github.com/hshift/hshift/cell"
 	"github.com/hshift/hshift/internal/expr"
-	"github.com/hshift/hshift/internal/sorter"
 	"github.com/hshift/hshift/internal/transform"
 )
 
-// MaxListSize bounds the value of collect. HBase refuses to put a cell above 10 MiB.
-const MaxListSize = 10<<20 - 64<<10
+// maxListSize bounds the value of collect. HBase refuses to put a cell above 10 MiB.
+const maxListSize = 10<<20 - 64<<10
 
 // A state is what one aggregate has made of some consecutive rows of a group.
 type state struct {
@@ -84,7 +82,8 @@ func (f *folder) fold(into, later *state) {
 // evaluator returns what leaves in f.row the state of one row, whose text is only borrowed.
 func (f *folder) evaluator() func(key []byte, columns [][]byte) error {
 	count := func(known bool) {
-		if f.row.values = 0; known {
+		f.row.values = 0
+		if known {
 			f.row.values = 1
 		}
 	}
@@ -110,7 +109,8 @@ func (f *folder) evaluator() func(key []byte, columns [][]byte) error {
 	eval := f.Argument.Bytes()
 	return func(key []byte, columns [][]byte) error {
 		value, known, err := eval(key, columns)
-		if count(known); !known {
+		count(known)
+		if !known {
 			return err
 		}
 		return f.take(value)
@@ -201,52 +201,4 @@ func (f *folder) encoder() (func(text []byte) ([]byte, error), error) {
 		}
 		return value, nil
 	}, nil
-}
-
-func appendField(dst, b []byte) []byte {
-	return append(binary.AppendUvarint(dst, uint64(len(b))), b...)
-}
-
-// appendTo writes the count of values and, unless that is 0, the number and the text.
-func (s *state) appendTo(dst []byte) []byte {
-	if dst = binary.AppendVarint(dst, s.values); s.values == 0 {
-		return dst
-	}
-	var large []byte
-	if s.number.large != nil {
-		large = s.number.appendDigits(nil)
-	}
-	dst = binary.AppendVarint(binary.AppendVarint(dst, s.number.small), int64(s.number.scale))
-	return appendField(appendField(dst, large), s.text)
-}
-
-// A decoder takes a record's body apart. Once that is cut short, rest is nil.
-type decoder struct{ rest []byte }
-
-func (d *decoder) number() int64 {
-	v, n := binary.Varint(d.rest)
-	if d.rest = d.rest[max(n, 0):]; n <= 0 {
-		d.rest = nil
-	}
-	return v
-}
-
-func (d *decoder) field() (b []byte) {
-	b, d.rest = sorter.Field(d.rest)
-	return b
-}
-
-func (d *decoder) state() (s state) {
-	if s.values = d.number(); s.values == 0 {
-		return s
-	}
-	s.number.small, s.number.scale = d.number(), int(d.number())
-	ok := s.number.scale >= 0 && s.number.scale <= 2*maxDigits
-	if large := d.field(); ok && len(large) > 0 {
-		s.number.large, ok = new(big.Int).SetString(string(large), 10)
-	}
-	if s.text = d.field(); !ok {
-		d.rest = nil
-	}
-	return s
 }

@@ -56,8 +56,14 @@ func (c *Client) Flush(ctx context.Context, table snapshot.TableName) error {
 	return failed(group.Wait(), "flush %s", table)
 }
 
+// FlushRegion writes what one region holds in memory to files. It may fail with ErrRegionGone.
+func (c *Client) FlushRegion(ctx context.Context, region Region) error {
+	_, err := c.callRegion(ctx, region, adminService, flushRequest(region.name()))
+	return failed(err, "flush region %s", region)
+}
+
 func flushRequest(regionName string) request {
-	return request{method: "FlushRegion", body: pb.Builder{}.Bytes(1, specifier(regionName))}
+	return request{method: "FlushRegion", body: aboutRegion(regionName)}
 }
 
 // StoreFiles returns the URLs of the files that a region reads just now, of all
@@ -70,7 +76,7 @@ func (c *Client) StoreFiles(ctx context.Context, region Region) ([]string, error
 }
 
 func storeFilesRequest(regionName string) request {
-	return request{method: "GetStoreFile", body: pb.Builder{}.Bytes(1, specifier(regionName))}
+	return request{method: "GetStoreFile", body: aboutRegion(regionName)}
 }
 
 func parseStoreFiles(m pb.Message) []string {

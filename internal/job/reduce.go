@@ -2,8 +2,6 @@ package job
 
 import (
 	"context"
-	"crypto/sha256"
-	"fmt"
 	"maps"
 	"slices"
 
@@ -11,7 +9,6 @@ import (
 	"github.com/hshift/hshift/internal/aggregate"
 	"github.com/hshift/hshift/internal/record"
 	"github.com/hshift/hshift/internal/sorter"
-	"github.com/hshift/hshift/internal/source"
 	"github.com/hshift/hshift/internal/transform"
 	"github.com/hshift/hshift/internal/verify"
 )
@@ -33,19 +30,11 @@ func (j *Job) reduce(ctx context.Context) error {
 	if m.Splits, err = j.cutRoughly(ctx, files, piece); err != nil {
 		return err
 	}
-	sum := sha256.Sum256(fmt.Append(nil, m.Inputs, m.Splits))
-	m.ID = fmt.Sprintf("%s-%x", Reduce, sum[:8])
+	m.ID = m.contentID()
 	if err := j.state.journal.Append(ctx, entry{Merges: []*merge{m}}); err != nil {
 		return err
 	}
 	return j.runRound(ctx, []*merge{m}, runs)
-}
-
-func (m *merge) kind() Kind {
-	if m.Reduces {
-		return Reduce
-	}
-	return Merge
 }
 
 // reportingRows tells of its progress.
@@ -56,7 +45,8 @@ type reportingRows struct {
 }
 
 func (r *reportingRows) Next() bool {
-	if r.cells++; r.cells%reportEvery == 0 {
+	r.cells++
+	if r.cells%reportEvery == 0 {
 		r.attempt.report(r.Counts().Read)
 	}
 	return r.Rekeyer.Next()
@@ -79,7 +69,8 @@ type reportingRecords struct {
 
 func (r *reportingRecords) Next() bool {
 	more := r.Merger.Next()
-	if r.records++; more {
+	r.records++
+	if more {
 		r.weight += r.Record().Weight
 	}
 	if !more || r.records%reportEvery == 0 {
@@ -108,25 +99,4 @@ func (a *attempt) reduceInto(ctx context.Context, w *sorter.RunWriter, merger *s
 	}
 	a.result.Ledger = Ledger{Made: tally.Made, Merged: tally.Merged}
 	return packer.Flush()
-}
-
-// estimateGroups goes by how far a sample combines. A larger one would mostly
-// combine further, so this errs on the high side.
-func (p *Plan) estimateGroups(ctx context.Context, o Options, chain *transform.Chain, ranges []source.Range) error {
-	var read, size int64
-	e := &p.Estimate
-	for i := 0; i < len(ranges); i += 1 + len(ranges)/sampleRanges {
-		rows := chain.Sample(ctx, o.Source, ranges[i].Start, ranges[i].Stop, sampleCells/4)
-		err := aggregate.Pack(chain, rows, 1<<20, func(r *sorter.Record) error {
-			size += r.Weight + int64(len(r.Tie))
-			return nil
-		})
-		read += rows.Counts().Read
-		if rows.Close(); err != nil {
-			return err
-		}
-	}
-	e.SortBytes = int64(float64(size) / float64(max(read, 1)) * float64(e.SourceCells))
-	e.TargetBytes, e.CellBytes, e.ScratchBytes = min(e.TargetBytes, e.SortBytes), e.SortBytes, e.SortBytes/2
-	return nil
 }

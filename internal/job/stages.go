@@ -55,12 +55,14 @@ func selectedRanges(ctx context.Context, o Options, chain *transform.Chain, tota
 		all += float64(r.StoredBytes)
 		if rows := chain.Rows().Intersect(expr.Range{Start: r.Start, Stop: r.Stop}); !rows.IsEmpty() {
 			r.Start, r.Stop = rows.Start, rows.Stop
-			selected, inRows = append(selected, r), inRows+float64(r.StoredBytes)
+			selected = append(selected, r)
+			inRows += float64(r.StoredBytes)
 		}
 	}
 	parts, err := table.Parts(ctx)
 	for _, p := range parts {
-		if inParts += float64(p.StoredBytes); chain.Reads(table.Schema.Families[p.Family].Name) {
+		inParts += float64(p.StoredBytes)
+		if chain.Reads(table.Schema.Families[p.Family].Name) {
 			inFamilies += float64(p.StoredBytes)
 		}
 	}
@@ -68,4 +70,9 @@ func selectedRanges(ctx context.Context, o Options, chain *transform.Chain, tota
 		*n = int64(float64(*n) * inRows / max(all, 1) * inFamilies / max(inParts, 1))
 	}
 	return selected, total, err
+}
+
+// Chain returns the stages that the settings give a table's rows, as of an instant.
+func (s Settings) Chain(table *source.Table, asOf int64) (*transform.Chain, error) {
+	return s.chain(TableInput(table), asOf)
 }

@@ -30,7 +30,9 @@ type TextReport struct {
 }
 
 func (r *TextReport) add(t text.Tally) {
-	r.Valueless, r.Rejected, r.FirstRejected = r.Valueless+t.Valueless, r.Rejected+t.Rejected, cmp.Or(r.FirstRejected, t.First)
+	r.Valueless += t.Valueless
+	r.Rejected += t.Rejected
+	r.FirstRejected = cmp.Or(r.FirstRejected, t.First)
 }
 
 func (r *Report) addText(p *Plan, s *state) {
@@ -76,9 +78,6 @@ func (o Options) input(plan *Plan) Input {
 	}
 	return in.At(time.Now().UnixMilli())
 }
-
-// Source returns the job's input, with all that the plan has settled about it.
-func (j *Job) Source() Input { return j.options.Source }
 
 func manifestOf(input Input) *text.Manifest {
 	if in, ok := input.(*text.Input); ok {

@@ -74,13 +74,6 @@ func (l localFS) Stat(ctx context.Context, name string) (Entry, error) {
 	return entryOf(info), nil
 }
 
-func entryOf(info fs.FileInfo) Entry {
-	if info.IsDir() {
-		return Entry{Name: info.Name(), IsDir: true}
-	}
-	return Entry{Name: info.Name(), Size: info.Size()}
-}
-
 func (l localFS) Open(ctx context.Context, name string) (File, error) {
 	info, err := l.stat(ctx, name)
 	switch {
@@ -267,7 +260,8 @@ func (w *localWriter) Write(p []byte) (int, error) {
 		return 0, &fs.PathError{Op: "write", Path: w.f.Name(), Err: err}
 	}
 	n, err := w.f.Write(p)
-	if w.written += int64(n); w.written-w.flushed >= writeBackEvery {
+	w.written += int64(n)
+	if w.written-w.flushed >= writeBackEvery {
 		startWriteBack(w.f, w.flushed, w.written-w.flushed)
 		w.flushed = w.written
 	}

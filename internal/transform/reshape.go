@@ -104,7 +104,8 @@ func (r *reshaper) takeRow() error {
 	newest := int64(math.MinInt64)
 	for first := true; r.more && (first || !r.Cursor.NewRow()); first, r.more = false, r.Cursor.Next() {
 		c := r.Cursor.Cell()
-		if newest = max(newest, c.Timestamp); r.replaces(c) {
+		newest = max(newest, c.Timestamp)
+		if r.replaces(c) {
 			r.tally.Filtered++
 		} else if err := r.take(c); err != nil {
 			return err
@@ -140,7 +141,7 @@ func (r *reshaper) evaluate() error {
 		}
 		value, known, err := s.eval(r.oldKey, values)
 		if err != nil {
-			return reject(r.Cursor, fmt.Errorf("has no value for --set %s:%s: %w", cell.Escape(s.Family), cell.Escape(s.Qualifier), err))
+			return reject(r.Cursor, fmt.Errorf("has no value for --set %s: %w", columnName(s.Column), err))
 		}
 		s.value, s.known = append(s.value[:0], value...), known
 	}
@@ -211,57 +212,4 @@ func (r *reshaper) Close() {
 	r.held.Close()
 	r.row.Close()
 	r.Cursor.Close()
-}
-
-// heldRows finds where rows begin among held cells, and which of them HBase would not show.
-type heldRows struct {
-	HeldCursor
-	retention map[string]retention // nil if all cells pass
-
-	row, family, qualifier []byte
-	pending, newRow        bool
-	rule                   retention
-	timestamp              int64
-	versions               int
-}
-
-func (h *heldRows) reset(held *Held) { h.HeldCursor, h.row = held.Cursor(), h.row[:0] }
-
-// next moves to the next cell. If that is to be left out, cause says why.
-func (h *heldRows) next() (more bool, cause string) {
-	if !h.Next() {
-		return false, ""
-	}
-	c := h.Cell()
-	newRow := !bytes.Equal(c.Row, h.row)
-	if newRow {
-		h.row, h.pending = append(h.row[:0], c.Row...), true
-	}
-	if h.retention != nil {
-		if cause = h.judge(c, newRow); cause != "" {
-			return true, cause
-		}
-	}
-	h.newRow, h.pending = h.pending, false
-	return true, ""
-}
-
-func (h *heldRows) judge(c *cell.Cell, newRow bool) (cause string) {
-	if !bytes.Equal(c.Family, h.family) {
-		h.family, h.rule, newRow = append(h.family[:0], c.Family...), h.retention[string(c.Family)], true
-	}
-	if newRow || !bytes.Equal(c.Qualifier, h.qualifier) {
-		h.qualifier, h.versions = append(h.qualifier[:0], c.Qualifier...), 0
-	}
-	switch {
-	case h.versions > 0 && c.Timestamp == h.timestamp:
-		return "another has its column and timestamp"
-	case h.versions >= h.rule.versions:
-		return "its column has more versions than the family keeps"
-	case c.Timestamp < h.rule.oldest && h.versions >= h.rule.minVersions:
-		return "it is older than the family's TTL"
-	}
-	h.timestamp = c.Timestamp
-	h.versions++
-	return ""
 }

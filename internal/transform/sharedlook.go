@@ -2,21 +2,10 @@ package transform
 
 import (
 	"bytes"
-	"errors"
 	"slices"
 
 	"github.com/hshift/hshift/internal/expr"
 )
-
-// errRejected says that the input has set the current row aside.
-var errRejected = errors.New("the row is rejected")
-
-func reject(in Cursor, cause error) error {
-	if err := in.Reject(cause); err != nil {
-		return err
-	}
-	return errRejected
-}
 
 // A sharedLook serves all of a chain's expressions from one Look, since each
 // costs a table a further scan. Its Lookups may be called more than once for a row.
@@ -35,8 +24,10 @@ func sameColumn(a, b expr.Column) bool {
 func (s *sharedLook) Look(columns []expr.Column) Lookup {
 	places, values := make([]int, len(columns)), make([][]byte, len(columns))
 	for i, c := range columns {
-		if places[i] = slices.IndexFunc(s.columns, func(known expr.Column) bool { return sameColumn(known, c) }); places[i] < 0 {
-			places[i], s.columns = len(s.columns), append(s.columns, c)
+		places[i] = slices.IndexFunc(s.columns, func(known expr.Column) bool { return sameColumn(known, c) })
+		if places[i] < 0 {
+			places[i] = len(s.columns)
+			s.columns = append(s.columns, c)
 		}
 	}
 	return func() (_ [][]byte, err error) {
