@@ -41,8 +41,11 @@ func (o *sampleOptions) complete(ctx context.Context, table *source.Table) error
 	if err != nil {
 		return err
 	}
-	if o.options.MaxFileSize, err = job.MaxFileSize(table.Schema, conf); err != nil || o.options.RegionSize == 0 {
+	if o.options.MaxFileSize, err = job.MaxFileSize(table.Schema, conf); err != nil {
 		return err
+	}
+	if o.options.RegionSize == 0 {
+		return nil
 	}
 	survey, err := table.Survey(ctx)
 	if err == nil && survey.Total.CellBytes/o.options.RegionSize >= job.MaxRegions {
@@ -131,7 +134,10 @@ func (o *analyzeOptions) analyze(ctx context.Context, s streams, location string
 			s.note("there are no request counts: %v", err)
 		}
 	}
-	return &analyzeResult{location, o.migrateCommand(location, table, report), read.Load(), time.Since(started).Seconds(), report}, nil
+	return &analyzeResult{
+		Source: location, Command: o.migrateCommand(location, table, report),
+		BytesRead: read.Load(), Seconds: time.Since(started).Seconds(), Report: report,
+	}, nil
 }
 
 // addRequests asks a live table's servers how busy its regions are.

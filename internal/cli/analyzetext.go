@@ -71,11 +71,13 @@ func (r *analyzeResult) Facts() []fact {
 		if r.Today.Newest != nil {
 			text += fmt.Sprintf(" and %s of the newest writes", analyze.Percent(p.NewestShare))
 		}
-		facts, name = append(facts, fact{name, text}), ""
+		facts = append(facts, fact{name, text})
+		name = ""
 	}
 	name = either(r.Sample.Exact, "Widest rows", "Widest rows seen")
 	for _, row := range r.WidestRows {
-		facts, name = append(facts, fact{name, formatSize(row.CellBytes) + " in " + shorten(row.Row, keyTextLength)}), ""
+		facts = append(facts, fact{name, formatSize(row.CellBytes) + " in " + shorten(row.Row, keyTextLength)})
+		name = ""
 		if row.CellBytes < 1<<10 {
 			break // the next are no more worth a line
 		}
@@ -122,7 +124,9 @@ func groupAnalyzed(regions []analyze.Region, most int) (groups []regionGroup) {
 	for chunk := range slices.Chunk(regions, (len(regions)+most-1)/most) {
 		g := regionGroup{analyze.Region{Start: chunk[0].Start}, len(chunk)}
 		for _, r := range chunk {
-			g.Files, g.Rows, g.NewestShare = g.Files+r.Files, g.Rows+r.Rows, g.NewestShare+r.NewestShare
+			g.Files += r.Files
+			g.Rows += r.Rows
+			g.NewestShare += r.NewestShare
 			g.StoredBytes = max(g.StoredBytes, r.StoredBytes)
 			if r.Requests != nil {
 				sum := cmp.Or(g.Requests, new(analyze.Requests))

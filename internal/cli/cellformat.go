@@ -63,7 +63,8 @@ func (f cellFormat) print(w io.Writer, cells rowScanner, limit int64) error {
 			}
 			rows++
 		}
-		buf, separator = f.cell(append(buf, separator...), cells.Cell()), f.separator
+		buf = f.cell(append(buf, separator...), cells.Cell())
+		separator = f.separator
 		if len(buf) >= flushAt {
 			if _, err := w.Write(buf); err != nil {
 				return err
@@ -137,7 +138,8 @@ func shellFormat(leftTitle, rightTitle string, left, right func(dst []byte, c *c
 		footer: func(rows int64) string { return fmt.Sprintf("%d row(s)\n", rows) },
 		cell: func(dst []byte, c *cell.Cell) []byte {
 			end := len(dst) + shellWidth
-			for dst = left(append(dst, ' '), c); len(dst) < end; {
+			dst = left(append(dst, ' '), c)
+			for len(dst) < end {
 				dst = append(dst, ' ')
 			}
 			return append(right(append(dst, ' '), c), '\n')

@@ -59,8 +59,9 @@ func (o *deleteOptions) run(ctx context.Context, s streams, args []string) error
 		var markers []*cell.Cell
 		for _, f := range schema.Families {
 			if marker.Family == nil || string(marker.Family) == f.Name {
-				markers = append(markers, marker.Clone())
-				markers[len(markers)-1].Family = []byte(f.Name)
+				c := marker.Clone()
+				c.Family = []byte(f.Name)
+				markers = append(markers, c)
 			}
 		}
 		switch {
@@ -94,12 +95,14 @@ func (o *deleteOptions) marker(row string, column []string) (c *cell.Cell, what 
 			return nil, "", fault.Newf(fault.ErrUsage, "COLUMN: %w", err)
 		}
 		if strings.Contains(column[0], ":") {
-			all, one, what = cell.DeleteColumn, cell.Delete, fmt.Sprintf("column %s of %s", appendColumn(nil, c), what)
+			all, one = cell.DeleteColumn, cell.Delete
+			what = fmt.Sprintf("column %s of %s", appendColumn(nil, c), what)
 		} else {
 			what = fmt.Sprintf("family %s of %s", escaped(c.Family), what)
 		}
 	}
-	switch c.Type = all; {
+	c.Type = all
+	switch {
 	case o.newest && one != cell.Delete:
 		return nil, "", fault.Newf(fault.ErrUsage, "--newest needs a COLUMN that is FAMILY:QUALIFIER")
 	case o.newest:

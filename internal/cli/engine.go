@@ -25,7 +25,8 @@ type engineOptions struct {
 }
 
 func (o *engineOptions) addFlags(cmd *cobra.Command) {
-	o.name, cmd.Long = "local", paragraphs(cmd.Long, engineHelp)
+	cmd.Long = paragraphs(cmd.Long, engineHelp)
+	o.name = "local"
 	choiceFlag(cmd, &o.name, "engine", "who runs the tasks", "local", "yarn", "spark")
 	cmd.Flags().StringVar(&o.Queue, "queue", "", "the `NAME` of the YARN queue")
 	cmd.Flags().StringArrayVar(&o.Options, "engine-option", nil, "pass `NAME=VALUE` on, as -D to Hadoop or as --conf to Spark; may be repeated")

@@ -129,7 +129,8 @@ func (r *resultWriter) Write(p []byte) (n int, err error) {
 	if r.err != nil {
 		return 0, r.err
 	}
-	if n, err = r.w.Write(p); isClosedPipe(err) {
+	n, err = r.w.Write(p)
+	if isClosedPipe(err) {
 		r.err = errClosedPipe
 	} else if err != nil {
 		r.err = fmt.Errorf("cannot print the result: %w", err)

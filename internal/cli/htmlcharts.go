@@ -76,7 +76,8 @@ func newChart(title string, regions []sizedRegion) chart {
 	c := chart{Title: title}
 	var total int64
 	for _, r := range regions {
-		total, c.largest = total+r.size, max(c.largest, r.size)
+		total += r.size
+		c.largest = max(c.largest, r.size)
 	}
 	mean := max(float64(total)/float64(len(regions)), 1)
 	c.Summary = plural(len(regions), "region") + ", " + formatSize(total)
@@ -165,10 +166,12 @@ func (p page) RegionList() regionList {
 			return max(r.NewestShare, float64(r.StoredBytes)/float64(max(p.Analysis.StoredBytes, 1)))
 		}
 		slices.SortStableFunc(list.Regions, func(a, b analyze.Region) int { return cmp.Compare(load(b), load(a)) })
-		list.Title, list.Regions = fmt.Sprintf("The %d largest or busiest of %s", listedRegions, plural(len(all), "region")), list.Regions[:listedRegions]
+		list.Title = fmt.Sprintf("The %d largest or busiest of %s", listedRegions, plural(len(all), "region"))
+		list.Regions = list.Regions[:listedRegions]
 	}
 	for i, r := range list.Regions {
-		list.Regions[i].Start, list.Regions[i].Rows = shorten(cmp.Or(r.Start, "(start)"), 120), p.Analysis.roundRows(r.Rows)
+		list.Regions[i].Start = shorten(cmp.Or(r.Start, "(start)"), 120)
+		list.Regions[i].Rows = p.Analysis.roundRows(r.Rows)
 	}
 	return list
 }

@@ -61,7 +61,8 @@ func (o *migrateOptions) buildInSolr(ctx context.Context, s streams, from, to st
 	result := solrBuild{Target: collection.URL.String(), Verified: !o.settings.NoVerify}
 	if _, err := collection.Vet(ctx, j); err != nil {
 		return err
-	} else if o.dryRun {
+	}
+	if o.dryRun {
 		return s.done(solrBuild{Target: result.Target}, "%s can take the index on %s.\n\nDry run: nothing was changed.", collection.URL, j.Definition)
 	}
 	display.Phase("send", 0, 0)
@@ -74,7 +75,8 @@ func (o *migrateOptions) buildInSolr(ctx context.Context, s streams, from, to st
 		check, err := collection.Check(ctx, j)
 		if err != nil {
 			return err
-		} else if !check.Equal {
+		}
+		if !check.Equal {
 			return fault.Newf(fault.ErrDiffers, "%s does not hold what was sent; does something else write to it, or change its fields?\n%s", collection.URL, check.Faults[0])
 		}
 		outcome = "verified them"

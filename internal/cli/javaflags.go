@@ -25,7 +25,8 @@ func parseJavaFlags(cmd *cobra.Command, args []string) error {
 	}
 	if err := flags.Parse(args); err != nil {
 		return err
-	} else if flags.Changed("help") {
+	}
+	if flags.Changed("help") {
 		return pflag.ErrHelp
 	}
 	return nil
@@ -37,9 +38,10 @@ func readDefinitions(s streams, definitions []string, take func(name, value stri
 	properties := map[string]string{}
 	for _, definition := range definitions {
 		name, value, ok := strings.Cut(definition, "=")
-		if name = strings.TrimSpace(name); !ok {
+		if !ok {
 			return nil, fault.Newf(fault.ErrUsage, "-D needs NAME=VALUE")
 		}
+		name = strings.TrimSpace(name)
 		known, err := take(name, value)
 		if err != nil {
 			return nil, fault.Newf(fault.ErrUsage, "-D%s: %w", name, err)

@@ -95,7 +95,8 @@ func (o *migrateOptions) load(cmd *cobra.Command, s *streams, args []string, bin
 		all = append(append(all, out), indexes...)
 	}
 	first := all[0].options
-	first.others, first.source.raw = all[1:], slices.ContainsFunc(all, func(out *output) bool { return out.options.settings.Raw })
+	first.others = all[1:]
+	first.source.raw = slices.ContainsFunc(all, func(out *output) bool { return out.options.settings.Raw })
 	return all[0], nil
 }
 
@@ -187,7 +188,8 @@ func (o *migrateOptions) with(bind binder, given *pflag.FlagSet, layers ...[]job
 					return nil, field.Errorf("%s does not go with %s on line %d; keep one", field.Name, other.Name, other.Line)
 				}
 			}
-			if set[flag.Name] = field; slices.Contains(settled, flag.Name) {
+			set[flag.Name] = field
+			if slices.Contains(settled, flag.Name) {
 				continue
 			}
 			if err := setFlag(flag, field.Values); err != nil {
@@ -215,7 +217,8 @@ func flagOf(flags *pflag.FlagSet, field jobfile.Field) (found *pflag.Flag, err e
 		if f.Name == "file" {
 			return
 		}
-		if names = append(names, f.Name); jobfile.Same(f.Name, field.Name) {
+		names = append(names, f.Name)
+		if jobfile.Same(f.Name, field.Name) {
 			found = f
 		}
 	})
@@ -234,7 +237,8 @@ func closest(typed string, names []string) string {
 	for _, name := range names {
 		parent.AddCommand(&cobra.Command{Use: name, Run: func(*cobra.Command, []string) {}})
 	}
-	for parent.SuggestionsMinimumDistance = 1; parent.SuggestionsMinimumDistance <= 2 && len(typed) < 80; parent.SuggestionsMinimumDistance++ {
+	for distance := 1; distance <= 2 && len(typed) < 80; distance++ {
+		parent.SuggestionsMinimumDistance = distance
 		if found := parent.SuggestionsFor(typed); len(found) > 0 {
 			return found[0]
 		}
@@ -258,7 +262,8 @@ func setFlag(flag *pflag.Flag, values []jobfile.Value) error {
 }
 
 func spellBool(text string) string {
-	switch text = strings.ToLower(strings.TrimSpace(text)); text {
+	text = strings.ToLower(strings.TrimSpace(text))
+	switch text {
 	case "yes", "y", "on":
 		return "true"
 	case "no", "n", "off":

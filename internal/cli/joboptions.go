@@ -111,7 +111,9 @@ func (o *jobOptions) canonicalSettings() (job.Settings, error) {
 	if err != nil {
 		return settings, err
 	}
-	if settings.Key, settings.Merge = key.String(), o.collisions == "merge"; o.asOf != 0 {
+	settings.Key = key.String()
+	settings.Merge = o.collisions == "merge"
+	if o.asOf != 0 {
 		settings.AsOf = &o.asOf
 	}
 	return settings, nil

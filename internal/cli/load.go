@@ -110,7 +110,8 @@ func (o *loadOptions) run(ctx context.Context, s streams, from, to string) error
 
 	o.load.Observer, o.load.Labels = display, o.source.labels
 	outcome, err := place.live.Load(ctx, o.load)
-	if display.stop(); err != nil {
+	display.stop()
+	if err != nil {
 		return err
 	}
 	result := struct {
@@ -158,9 +159,11 @@ func (o *loadOptions) migrate(ctx context.Context, s streams, place place) error
 	m.target, m.source, m.bandwidth, m.dryRun = o.target, o.source, o.bandwidth, o.load.DryRun
 	m.resources.Workers, m.settings.NoVerify, m.settings.Append = o.load.Workers, o.load.NoVerify, true
 	m.mayCreate = true
-	if exists, err := place.live.Exists(ctx); err != nil {
+	exists, err := place.live.Exists(ctx)
+	if err != nil {
 		return err
-	} else if !exists && !o.load.Create {
+	}
+	if !exists && !o.load.Create {
 		return place.live.ErrAbsent()
 	}
 	return m.run(ctx, s, []string{o.load.Dir.String(), place.name})

@@ -1,7 +1,6 @@
 package cli
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -184,7 +183,8 @@ func (o *migrateOptions) migrate(ctx context.Context, s streams, from, to string
 	if err == nil {
 		err = o.checkGuards(ctx, s, place, options, result.Report)
 	}
-	if result.Outputs = o.others.results(); err != nil || o.dryRun {
+	result.Outputs = o.others.results()
+	if err != nil || o.dryRun {
 		result.source = options.Source.Table()
 		return result, err
 	}
@@ -223,8 +223,12 @@ func (o *migrateOptions) locate(ctx context.Context, s streams, client *storage.
 		return place, err
 	}
 	if place.live != nil && o.settings.Append && !o.mayCreate {
-		if exists, err := place.live.Exists(ctx); err != nil || !exists {
-			return place, cmp.Or(err, fmt.Errorf("table %s does not exist; check its name, or leave out --append to create it", place.live.URL.Table))
+		exists, err := place.live.Exists(ctx)
+		if err != nil {
+			return place, err
+		}
+		if !exists {
+			return place, fmt.Errorf("table %s does not exist; check its name, or leave out --append to create it", place.live.URL.Table)
 		}
 	}
 	if place.live != nil {

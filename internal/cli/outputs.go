@@ -128,8 +128,7 @@ func (all others) prepare(ctx context.Context, s streams, client *storage.Client
 		if out.of != nil && out.of.result.Report != nil {
 			table = out.of.result.Table
 		}
-		err := out.prepare(ctx, s, client, first, table, places)
-		if err != nil {
+		if err := out.prepare(ctx, s, client, first, table, places); err != nil {
 			return fmt.Errorf("output %s: %w", out.target, err)
 		}
 		places = append(places, out.place)
@@ -170,7 +169,8 @@ func (out *output) prepare(ctx context.Context, s streams, client *storage.Clien
 		return err
 	}
 	options := first
-	if options.Settings = settings.ReadingAs(first.Settings); out.afterwards(first.Source, settings) {
+	options.Settings = settings.ReadingAs(first.Settings)
+	if out.afterwards(first.Source, settings) {
 		return out.checkAhead(ctx, s, options)
 	}
 	if out.place.live != nil {
@@ -207,7 +207,8 @@ func (all others) run(ctx context.Context, display *progress) (err error) {
 			continue
 		}
 		started := time.Now()
-		if display.Phase("", 0, 0); out.result.State != job.Done {
+		display.Phase("", 0, 0)
+		if out.result.State != job.Done {
 			s.note("now the output %s", out.place.name)
 		}
 		announce(s, out.result.Report)

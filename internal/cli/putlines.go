@@ -65,7 +65,8 @@ func (o *putOptions) parseLine(line string, schema *snapshot.Schema) (*cell.Cell
 	if err != nil {
 		return nil, err
 	}
-	if c.Timestamp = o.timestamp; strings.TrimSpace(fields[2]) != "" {
+	c.Timestamp = o.timestamp
+	if strings.TrimSpace(fields[2]) != "" {
 		if c.Timestamp, err = parseTimestamp(fields[2]); err != nil {
 			return nil, fmt.Errorf("timestamp: %w", err)
 		}
@@ -75,7 +76,8 @@ func (o *putOptions) parseLine(line string, schema *snapshot.Schema) (*cell.Cell
 	if i < 0 {
 		return nil, fmt.Errorf("the type is %.40q, and none of %v", fields[3], types)
 	}
-	switch c.Type = types[i]; {
+	c.Type = types[i]
+	switch {
 	case c.Type != cell.Put && !o.raw:
 		return nil, fmt.Errorf("it is a %s marker, which would delete cells; add --raw to write markers too", c.Type)
 	case c.Type != cell.Put && len(c.Value) > 0:
@@ -91,7 +93,7 @@ type lineBatch struct {
 	write   func([]*cell.Cell) error
 	cells   []*cell.Cell
 	size    int
-	written int // the last line that is
+	written int // the last line that has been written
 	last    int // the line of the last of cells
 }
 
@@ -101,7 +103,9 @@ func (b *lineBatch) add(c *cell.Cell, line, size int) error {
 			return err
 		}
 	}
-	b.cells, b.size, b.last = append(b.cells, c), b.size+size, line
+	b.cells = append(b.cells, c)
+	b.size += size
+	b.last = line
 	return nil
 }
 

@@ -159,7 +159,8 @@ func printLedger(w io.Writer, l job.Ledger) {
 func summarize(regions []job.RegionReport) string {
 	var total, largest int64
 	for _, r := range regions {
-		total, largest = total+r.StoredBytes, max(largest, r.StoredBytes)
+		total += r.StoredBytes
+		largest = max(largest, r.StoredBytes)
 	}
 	text := plural(len(regions), "region") + ", " + formatSize(total)
 	if len(regions) > 1 && total > 0 {

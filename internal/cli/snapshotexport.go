@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -122,9 +123,8 @@ func (o *exportOptions) run(ctx context.Context, s streams, _ []string) error {
 	if o.export.To, err = exportRoot(client.WithConfDir(o.targetConf), o.to); err != nil {
 		return err
 	}
-	if o.export.Workers = min(o.mappers, maxMappers); o.mappers == 0 {
-		o.export.Workers = defaultMappers
-	} else if o.mappers > 1 && o.bandwidth > 0 {
+	o.export.Workers = min(cmp.Or(o.mappers, defaultMappers), maxMappers)
+	if o.mappers > 1 && o.bandwidth > 0 {
 		s.note("--bandwidth caps the whole export at %s/s; ExportSnapshot allows that much to each mapper", formatSize(o.bandwidth))
 	}
 	o.export.Progress = exportProgress(s.err)

@@ -66,7 +66,8 @@ func parseSplitsFile(data []byte) ([][]byte, error) {
 	text := strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(strings.TrimPrefix(string(data), byteOrderMark))
 	keys, number := splitKeys{}, 0
 	for line := range strings.SplitSeq(text, "\n") {
-		if number++; line == "" {
+		number++
+		if line == "" {
 			continue
 		}
 		if err := keys.add(line, fmt.Sprintf("line %d", number)); err != nil {

@@ -94,7 +94,8 @@ func (o *jobOptions) addGroupFlags(cmd *cobra.Command) {
 // completeStages adds the program's own functions to the settings, and makes the group the key.
 func (o *jobOptions) completeStages(ctx context.Context) error {
 	s := &o.settings
-	switch s.Program = transform.FunctionsOf(ctx).Program(); {
+	s.Program = transform.FunctionsOf(ctx).Program()
+	switch {
 	case o.groupBy != "" && !s.Groups():
 		return fault.Newf(fault.ErrUsage, "--group-by needs an --aggregate, such as --aggregate 'cf:rows=count()'; --key with --on-collision merge joins rows as they are")
 	case o.groupBy == "" && len(s.Aggregate) > 0:

@@ -120,14 +120,14 @@ func (o *syncOptions) run(ctx context.Context, s streams, args []string) error {
 		}
 	}
 	if o.final {
-		if result.Verdict, err = "go", sync.CutOver(ctx, report); err != nil {
-			result.Verdict = "no-go"
-		}
+		err = sync.CutOver(ctx, report)
+		result.Verdict = either(err == nil, "go", "no-go")
 	} else {
 		err = o.repeat(ctx, sync, report)
 	}
 	display.stop()
-	result.Indexes, result.Verified = append([]string{}, sync.Indexes()...), err == nil && o.verify == live.ProveAll
+	result.Indexes = append([]string{}, sync.Indexes()...)
+	result.Verified = err == nil && o.verify == live.ProveAll
 	return errors.Join(err, s.print(result, func(w io.Writer) { printVerdict(w, result, args[0]) }))
 }
 
@@ -192,11 +192,12 @@ func (o *syncOptions) findSource(ctx context.Context, s streams, client *storage
 			return err
 		}
 	}
-	switch base := (sourceOptions{confDir: o.source.confDir}); {
+	switch {
 	case o.base == "":
 	case options.From != nil && snapshot.CheckName(o.base) == nil:
 		options.Base, err = options.From.OpenSnapshot(ctx, o.base)
 	default:
+		base := sourceOptions{confDir: o.source.confDir}
 		options.Base, err = base.openPath(ctx, client, o.base)
 	}
 	return err

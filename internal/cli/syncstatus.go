@@ -6,7 +6,6 @@ import (
 	"io"
 	"path"
 
-	"github.com/hshift/hshift/internal/live"
 	"github.com/hshift/hshift/internal/storage"
 )
 
@@ -26,17 +25,17 @@ type syncStatus struct {
 
 // syncStatus returns nil if there has been no sync.
 func (p place) syncStatus(ctx context.Context) (*syncStatus, error) {
-	var state *live.SyncState
-	var err error
-	if p.live != nil {
-		state, err = p.live.SyncState(ctx)
+	if p.live == nil {
+		return nil, nil
 	}
+	state, err := p.live.SyncState(ctx)
 	if state == nil {
 		return nil, err
 	}
 	return &syncStatus{
-		state.Rounds, state.Settings.Key, state.Base.Snapshot, state.Base.Taken, append([]string{}, state.Indexes...),
-		state.Pending != nil, state.CutOver != nil, state.Settings.Live,
+		Rounds: state.Rounds, Key: state.Settings.Key, Snapshot: state.Base.Snapshot, Taken: state.Base.Taken,
+		Indexes: append([]string{}, state.Indexes...), Unfinished: state.Pending != nil, CutOver: state.CutOver != nil,
+		source: state.Settings.Live,
 	}, nil
 }
 

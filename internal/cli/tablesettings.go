@@ -96,7 +96,8 @@ type setting struct {
 func parseSetting(text string, known map[string]valueParser) (setting, error) {
 	const metadata = "METADATA:"
 	name, value, ok := strings.Cut(text, "=")
-	if name, value = strings.TrimSpace(name), strings.TrimSpace(value); !ok || name == "" {
+	name, value = strings.TrimSpace(name), strings.TrimSpace(value)
+	if !ok || name == "" {
 		return setting{}, fmt.Errorf("%q is no setting; write NAME=VALUE", text)
 	}
 	if strings.IndexAny(value, `>'"`) == 0 {
@@ -115,7 +116,8 @@ func parseSetting(text string, known map[string]valueParser) (setting, error) {
 	case !ok:
 		return s, fmt.Errorf("%s is no setting here; those are %s, a name with a dot, and METADATA:NAME", name, strings.Join(slices.Sorted(maps.Keys(known)), ", "))
 	default:
-		if s.name = strings.ToUpper(name); s.value != "" {
+		s.name = strings.ToUpper(name)
+		if s.value != "" {
 			if s.value, err = parse(s.value); err != nil {
 				return s, fmt.Errorf("%s: %w", s.name, err)
 			}

@@ -94,7 +94,8 @@ func (o *jobOptions) qualified() (s job.Settings, err error) {
 		err = cmp.Or(err, failure)
 		return qualified
 	}
-	s.Key, s.Where, s.Set, s.Aggregate = qualify(s.Key), qualify(s.Where), slices.Clone(s.Set), slices.Clone(s.Aggregate)
+	s.Key, s.Where = qualify(s.Key), qualify(s.Where)
+	s.Set, s.Aggregate = slices.Clone(s.Set), slices.Clone(s.Aggregate)
 	for _, assignments := range [][]string{s.Set, s.Aggregate} {
 		for i, assignment := range assignments {
 			if column, value, ok := strings.Cut(assignment, "="); ok {

@@ -98,7 +98,8 @@ func spool(ctx context.Context, s streams, location string, options *job.Options
 	dir := options.Scratch
 	if dir == "" && !options.Engine.InProcess() {
 		return path, fault.Newf(fault.ErrUsage, "the cluster's tasks cannot read stdin; name a directory that they reach with --scratch, and it is copied there")
-	} else if dir == "" {
+	}
+	if dir == "" {
 		if dir, err = os.MkdirTemp("", "hshift-stdin-"); err != nil {
 			return path, err
 		}
@@ -154,7 +155,8 @@ func likeTarget(ctx context.Context, s streams, options *job.Options, table *sou
 		return nil
 	}
 	input = input.Like(table.Schema)
-	if options.Source = input; input.Timestamp >= 0 || input.Cells || input.HasTimestamps {
+	options.Source = input
+	if input.Timestamp >= 0 || input.Cells || input.HasTimestamps {
 		return nil
 	}
 	// An import gives all its cells one timestamp. Of several the commonest leaves the fewest rows to blame.
@@ -163,7 +165,8 @@ func likeTarget(ctx context.Context, s streams, options *job.Options, table *sou
 	counts, commonest := map[int64]int{}, int64(0)
 	for n := 0; n < 10_000 && cells.Next(); n++ {
 		timestamp := cells.Cell().Timestamp
-		if counts[timestamp]++; counts[timestamp] > counts[commonest] {
+		counts[timestamp]++
+		if counts[timestamp] > counts[commonest] {
 			commonest = timestamp
 		}
 	}

@@ -57,7 +57,8 @@ func (o *throttleOptions) run(ctx context.Context, s streams, args []string) err
 	if err != nil {
 		return err
 	}
-	if t.Paused = o.pause || t.Paused && !o.resume; o.bandwidth != nil {
+	t.Paused = o.pause || t.Paused && !o.resume
+	if o.bandwidth != nil {
 		t.Bandwidth = o.bandwidth
 	}
 	if o.pause || o.resume || o.bandwidth != nil {

@@ -41,7 +41,8 @@ func (o *verifyOptions) runFile(ctx context.Context, s streams, cmd *cobra.Comma
 		alone := s
 		alone.out = &printed
 		if err = o.verifyOutput(ctx, alone, out); err != nil {
-			if err = fmt.Errorf("output %s: %w", out.target, err); !errors.Is(err, fault.ErrDiffers) {
+			err = fmt.Errorf("output %s: %w", out.target, err)
+			if !errors.Is(err, fault.ErrDiffers) {
 				return err
 			}
 			verdict.Equal, differences = false, errors.Join(differences, err)

@@ -112,7 +112,8 @@ func Compute(ctx context.Context, o Options) (d *Delta, err error) {
 // do more, the old side is read as the target got it, and all rows are compared.
 func (d *Delta) plan(ctx context.Context) (ranges []source.Range, oldAsOf int64, err error) {
 	o := d.options
-	if d.Expires = o.Expires; d.Expires == 0 {
+	d.Expires = o.Expires
+	if d.Expires == 0 {
 		survey, err := o.Old.Table.Survey(ctx)
 		if err != nil {
 			return nil, 0, err
@@ -122,7 +123,8 @@ func (d *Delta) plan(ctx context.Context) (ranges []source.Range, oldAsOf int64,
 		}
 	}
 	var tags bool
-	if oldAsOf = o.New.AsOf; o.Old.AsOf == o.New.AsOf || o.Old.AsOf < o.New.AsOf && o.New.AsOf <= d.Expires && !d.ages() {
+	if o.Old.AsOf == o.New.AsOf || o.Old.AsOf < o.New.AsOf && o.New.AsOf <= d.Expires && !d.ages() {
+		oldAsOf = o.New.AsOf
 		ranges, tags, err = o.New.Table.Changes(ctx, o.Old.Table, rangeBytes)
 	} else {
 		var survey *source.Survey

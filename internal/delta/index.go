@@ -73,10 +73,12 @@ func (x *indexer) spool(key []byte, values []index.Covered, what byte) (err erro
 		}
 	}
 	r := &x.record
-	r.Key, r.Body, r.Weight = append(append(r.Key[:0], x.part), row...), r.Body[:0], 1
+	r.Body, r.Weight = r.Body[:0], 1
+	r.Key = append(append(r.Key[:0], x.part), row...)
 	r.Tie = append(append(binary.AppendUvarint(r.Tie[:0], uint64(len(key))), key...), what)
 	for _, v := range values {
-		if r.Body = binary.AppendUvarint(r.Body, uint64(1+len(v.Value))); v.Found {
+		r.Body = binary.AppendUvarint(r.Body, uint64(1+len(v.Value)))
+		if v.Found {
 			r.Body = append(append(r.Body, 1), v.Value...)
 		} else {
 			r.Body = append(r.Body, 0)

@@ -34,10 +34,14 @@ func (d *Delta) Record(ctx context.Context, dir storage.Path, earlier Markers) (
 	if d.markers == 0 {
 		return earlier, nil
 	}
-	added, runs, n := MarkerRun{Name: rand.Text(), Count: d.markers, Newest: d.newestMarker}, slices.Clone(d.spool.runs), len(earlier)
+	added := MarkerRun{Name: rand.Text(), Count: d.markers, Newest: d.newestMarker}
+	runs := slices.Clone(d.spool.runs)
+	n := len(earlier)
 	for ; n > 0 && earlier[n-1].Count <= 2*added.Count; n-- {
 		last := earlier[n-1]
-		added.Count, added.Newest, runs = added.Count+last.Count, max(added.Newest, last.Newest), append(runs, last.in(dir))
+		added.Count += last.Count
+		added.Newest = max(added.Newest, last.Newest)
+		runs = append(runs, last.in(dir))
 	}
 	start, stop := bounds(markersPart, nil, nil)
 	run, err := mergeRuns(ctx, dir.Join(added.Name), runs, start, stop)

@@ -96,7 +96,8 @@ func (s *spool) narrow(ctx context.Context) error {
 
 // bounds returns the sorter's keys for a range of the rows of one part.
 func bounds(part byte, start, stop []byte) (from, to []byte) {
-	if from = slices.Concat([]byte{part}, start); len(stop) == 0 {
+	from = slices.Concat([]byte{part}, start)
+	if len(stop) == 0 {
 		return from, []byte{part + 1}
 	}
 	return from, slices.Concat([]byte{part}, stop)

@@ -89,7 +89,9 @@ func (w *walker) compareRow() (err error) {
 	if inOld {
 		first = w.old
 	}
-	w.origin, w.row, w.differs = append(w.origin[:0], first.Origin()...), append(w.row[:0], first.Cell().Row...), false
+	w.origin = append(w.origin[:0], first.Origin()...)
+	w.row = append(w.row[:0], first.Cell().Row...)
+	w.differs = false
 	if inOld != inNew && !w.delta.oneToOne {
 		err = w.move(inNew)
 	}
@@ -138,7 +140,8 @@ func (w *walker) step(s *side, isNew bool) bool {
 var putRank, markerRank = []byte{2}, []byte{1}
 
 func (w *walker) put(c *cell.Cell) error {
-	w.oldestPut, w.tags = min(w.oldestPut, c.Timestamp), w.tags || len(c.Tags) > 0
+	w.oldestPut = min(w.oldestPut, c.Timestamp)
+	w.tags = w.tags || len(c.Tags) > 0
 	if w.labelled == nil && source.Labelled(c) {
 		w.labelled = bytes.Clone(w.origin)
 	}
@@ -156,7 +159,8 @@ func (w *walker) remove(c *cell.Cell) error {
 }
 
 func (w *walker) pack(part byte, c *cell.Cell, rank []byte) error {
-	w.key, w.differs = append(append(w.key[:0], part), w.row...), true
+	w.differs = true
+	w.key = append(append(w.key[:0], part), w.row...)
 	if err := w.packer.StartRow(w.key, rank); err != nil {
 		return err
 	}
@@ -182,10 +186,15 @@ func (w *walker) finish(ctx context.Context) error {
 	}
 	d.mu.Lock()
 	defer d.mu.Unlock()
-	d.Read, d.Rows, d.markers, d.Tags = d.Read+w.read, d.Rows+w.rows, d.markers+w.markers, d.Tags || w.tags
+	d.Read += w.read
+	d.Rows += w.rows
+	d.markers += w.markers
+	d.Tags = d.Tags || w.tags
 	if w.labelled != nil {
 		d.Labelled = w.labelled
 	}
-	d.oldestPut, d.newestMarker, d.Expires = min(d.oldestPut, w.oldestPut), max(d.newestMarker, w.newestMarker), min(d.Expires, w.expires)
+	d.oldestPut = min(d.oldestPut, w.oldestPut)
+	d.newestMarker = max(d.newestMarker, w.newestMarker)
+	d.Expires = min(d.Expires, w.expires)
 	return nil
 }

@@ -53,7 +53,8 @@ func (b *board[T]) look(ctx context.Context) (changed bool, err error) {
 	entries, err := b.dir.List(ctx)
 	if err != nil {
 		return false, err
-	} else if len(entries) == 0 {
+	}
+	if len(entries) == 0 {
 		return false, errNoBoard
 	}
 	name := entries[len(entries)-1].Name

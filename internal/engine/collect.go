@@ -143,7 +143,8 @@ func (k *collector) failed(m message) error {
 	if errors.Is(err, fault.ErrKey) || errors.Is(err, fault.ErrUsage) || errors.Is(err, fault.ErrUnsupported) {
 		return err
 	}
-	if k.failures = append(k.failures, m); len(k.failures) <= maxNotes {
+	k.failures = append(k.failures, m)
+	if len(k.failures) <= maxNotes {
 		k.Observer.Note(fmt.Sprintf("an attempt failed, and the engine may try again: %v", err))
 	}
 	return nil

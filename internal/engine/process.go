@@ -54,7 +54,8 @@ func runLauncher(ctx context.Context, started func(id string), env []string, pro
 	cmd.Env = append(os.Environ(), env...)
 	cmd.Stdout, cmd.Stderr, cmd.SysProcAttr = log, log, launcherAttributes()
 	// The JVM's shutdown hooks end what it has started.
-	cmd.Cancel, cmd.WaitDelay = func() error { return cmd.Process.Signal(syscall.SIGTERM) }, cleanupTime
+	cmd.Cancel = func() error { return cmd.Process.Signal(syscall.SIGTERM) }
+	cmd.WaitDelay = cleanupTime
 	// To the kernel, the parent whose death is signalled is the thread that forked.
 	runtime.LockOSThread()
 	defer runtime.UnlockOSThread()

@@ -20,7 +20,8 @@ func (c *Cluster) lendLogin(ctx context.Context, s *Submission, dir string) (sto
 	}
 	login, urls := systems[0].Login, map[string]bool{}
 	for _, system := range systems {
-		if urls[system.URL] = true; system.Login.Principal() != login.Principal() {
+		urls[system.URL] = true
+		if system.Login.Principal() != login.Principal() {
 			return nil, fault.Newf(fault.ErrUnsupported, "the job reaches HDFS as %s and as %s, and an engine's tasks act as one user; use one principal, or --engine local",
 				login.Principal(), system.Login.Principal())
 		}
@@ -35,7 +36,8 @@ func (c *Cluster) lendLogin(ctx context.Context, s *Submission, dir string) (sto
 	stopped := make(chan struct{})
 	go func() {
 		defer close(stopped)
-		for ticks := time.Tick(10 * time.Second); ; {
+		ticks := time.Tick(10 * time.Second)
+		for {
 			select {
 			case <-ctx.Done():
 				return

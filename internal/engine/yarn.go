@@ -129,7 +129,8 @@ func hadoopURL(path storage.Path) (string, error) {
 	}
 	if rest, ok := strings.CutPrefix(location, "s3://"); ok {
 		return "s3a://" + rest, nil
-	} else if !storage.IsURL(location) {
+	}
+	if !storage.IsURL(location) {
 		return "file://" + location, nil
 	}
 	return location, nil

@@ -119,7 +119,8 @@ func (e *exporter) readSource(ctx context.Context) error {
 	names, err := snapshot.List(ctx, e.From)
 	if err != nil {
 		return err
-	} else if !slices.Contains(names, e.Snapshot) {
+	}
+	if !slices.Contains(names, e.Snapshot) {
 		return fmt.Errorf("%s has no snapshot %s; it has %s", e.From, e.Snapshot, cmp.Or(strings.Join(names, ", "), "none"))
 	}
 	dir := e.From.Join(snapshot.SnapshotsDir, e.Snapshot)
@@ -191,16 +192,20 @@ func (e *exporter) copyFiles(ctx context.Context) error { return e.eachFile(ctx,
 // copyReferences serves a snapshot of the old layout. To clone one, HBase reads
 // its reference files from the archive, though its directory has them too.
 func (e *exporter) copyReferences(ctx context.Context) error {
+	if e.source.Version != 0 {
+		return nil
+	}
 	for name, data := range e.manifest {
 		parts := strings.Split(name, "/") // REGION/FAMILY/FILE, empty unless a reference
-		if e.source.Version != 0 || len(parts) != 3 || len(data) == 0 {
+		if len(parts) != 3 || len(data) == 0 {
 			continue
 		}
 		target := e.To.Join(snapshot.FileID{Table: e.source.Table, Region: parts[0], Family: parts[1], Name: parts[2]}.ArchivePath())
 		if found, err := target.ReadFile(ctx, int64(len(data))); err != nil || !bytes.Equal(found, data) {
 			if err := target.Remove(ctx); err != nil {
 				return err
-			} else if err := target.WriteFile(ctx, data); err != nil {
+			}
+			if err := target.WriteFile(ctx, data); err != nil {
 				return err
 			}
 		}

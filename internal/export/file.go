@@ -47,20 +47,9 @@ func (e *exporter) bring(ctx context.Context, f *file) error {
 		return err
 	}
 	defer src.Close()
-	right := f.found == f.Size
-	if right && !e.NoChecksums {
-		// Other snapshots may use what is there, so it yields only to a sound source.
-		sum, err := e.read(src, io.Discard)
-		if err != nil {
-			return err
-		}
-		if right, err = hasSum(ctx, f.target, sum); err != nil {
-			return err
-		} else if !right {
-			e.advance(-f.Size)
-		}
-	} else if right {
-		e.advance(f.Size)
+	right, err := e.isThere(ctx, f, src)
+	if err != nil {
+		return err
 	}
 	if !right {
 		if err := e.copy(ctx, f, src); err != nil {
@@ -68,6 +57,27 @@ func (e *exporter) bring(ctx context.Context, f *file) error {
 		}
 	}
 	return e.access.set(ctx, f.target)
+}
+
+// isThere reports whether the target has the file already, and if so counts it as dealt with.
+func (e *exporter) isThere(ctx context.Context, f *file, src *snapshot.File) (bool, error) {
+	if f.found != f.Size {
+		return false, nil
+	}
+	if e.NoChecksums {
+		e.advance(f.Size)
+		return true, nil
+	}
+	// Other snapshots may use what is there, so it yields only to a sound source.
+	sum, err := e.read(src, io.Discard)
+	if err != nil {
+		return false, err
+	}
+	right, err := hasSum(ctx, f.target, sum)
+	if err == nil && !right {
+		e.advance(-f.Size) // the copy counts these bytes again
+	}
+	return right, err
 }
 
 func (e *exporter) copy(ctx context.Context, f *file, src *snapshot.File) error {
@@ -88,7 +98,8 @@ func (e *exporter) copy(ctx context.Context, f *file, src *snapshot.File) error 
 	if err := w.Commit(); err != nil {
 		return err
 	}
-	if f.copied = true; e.NoChecksums {
+	f.copied = true
+	if e.NoChecksums {
 		return nil
 	}
 	right, err := hasSum(ctx, f.target, sum)

@@ -62,7 +62,8 @@ func (m manifest) checkTTL(d snapshot.Description) error {
 		number, kind, n := protowire.ConsumeField(rest)
 		if n < 0 {
 			break // snapshot.Read has judged the file
-		} else if number == ttlField && kind == protowire.VarintType {
+		}
+		if number == ttlField && kind == protowire.VarintType {
 			ttl, _ = protowire.ConsumeVarint(rest[1:])
 		}
 		rest = rest[n:]

@@ -112,7 +112,9 @@ func (b *builder) Next() bool {
 
 func (b *builder) nextRow() bool {
 	more := b.err == nil && b.entries.Next()
-	if b.tally.Filtered, b.entries.taken = b.tally.Filtered+b.entries.taken, 0; !more {
+	b.tally.Filtered += b.entries.taken
+	b.entries.taken = 0
+	if !more {
 		return false
 	}
 	e := b.entries.Entry()
@@ -120,7 +122,8 @@ func (b *builder) nextRow() bool {
 	if key, b.err = b.layout.Row(e.Value, e.Key); b.err != nil {
 		return false
 	}
-	if b.set(key, e, b.asOf); b.layout.style == List {
+	b.set(key, e, b.asOf)
+	if b.layout.style == List {
 		b.all[0].Qualifier, b.all[0].Value = e.Key, nil
 	}
 	return true
@@ -155,13 +158,16 @@ func (l *lists) Next() bool {
 		return false
 	}
 	list := &l.list
-	list.Row, list.Value, list.Timestamp = append(list.Row[:0], l.keys.Cell().Row...), list.Value[:0], math.MinInt64
+	list.Row = append(list.Row[:0], l.keys.Cell().Row...)
+	list.Value, list.Timestamp = list.Value[:0], math.MinInt64
 	for {
 		c := l.keys.Cell()
 		l.taken(c)
-		list.Value, list.Timestamp = append(list.Value, c.Qualifier...), max(list.Timestamp, c.Timestamp)
+		list.Value = append(list.Value, c.Qualifier...)
+		list.Timestamp = max(list.Timestamp, c.Timestamp)
 		if len(list.Value) > MaxListSize {
-			l.more, l.err = false, fault.Newf(fault.ErrKey, "the keys of index row %s do not fit in the 10 MiB that HBase lets a client write as one cell; "+
+			l.more = false
+			l.err = fault.Newf(fault.ErrKey, "the keys of index row %s do not fit in the 10 MiB that HBase lets a client write as one cell; "+
 				"the style %s has no such limit", cell.Escape(list.Row), Rows)
 			return false
 		}

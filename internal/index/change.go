@@ -41,8 +41,10 @@ func ListCell(list []byte, changes []*Change, timestamp int64) (*cell.Cell, erro
 	}
 	delete(keys, "")
 	for _, c := range changes {
-		if keys[string(c.Key)] = true; c.Removed {
+		if c.Removed {
 			delete(keys, string(c.Key))
+		} else {
+			keys[string(c.Key)] = true
 		}
 	}
 	row, joined := changes[0].Row, strings.Join(slices.Sorted(maps.Keys(keys)), string(Separator))

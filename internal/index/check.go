@@ -69,7 +69,7 @@ func (d *Definition) Check(ctx context.Context, data, index *source.Table, asOf 
 	if err != nil {
 		return nil, err
 	}
-	check := &Check{c.Equal, c.Source.Rows, c.Target.Rows, c.DifferingRows, c.Complete, []Fault{}}
+	check := &Check{Equal: c.Equal, Expected: c.Source.Rows, Entries: c.Target.Rows, Wrong: c.DifferingRows, Complete: c.Complete, Faults: []Fault{}}
 	for _, difference := range c.Differences {
 		f, err := d.faultOf(difference)
 		if err != nil {

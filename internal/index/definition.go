@@ -3,7 +3,6 @@
 package index
 
 import (
-	"bytes"
 	"cmp"
 	"errors"
 	"fmt"
@@ -101,7 +100,8 @@ func Define(d Definition) (Definition, error) {
 	case d.Style == Rows && !key.OneToOne():
 		return d, fault.Newf(fault.ErrUsage, "the index's key function %s could give two entries one key; keep all of `key` in it, as in salt(key, 8) + key", key)
 	}
-	if d.Key = key.String(); key.IsIdentity() {
+	d.Key = key.String()
+	if key.IsIdentity() {
 		d.Key = ""
 	}
 	return d, nil
@@ -173,11 +173,11 @@ func (d *Definition) Schema(name snapshot.TableName) *snapshot.Schema {
 }
 
 func (d *Definition) coverText() string {
-	var names [][]byte
+	var names []string
 	for _, c := range d.Cover {
-		names = append(names, []byte(c.String()))
+		names = append(names, c.String())
 	}
-	return string(bytes.Join(names, []byte(",")))
+	return strings.Join(names, ",")
 }
 
 // Stored returns the definition that a table's attributes record, or nil if they record none.

@@ -81,7 +81,8 @@ func (e *Entries) readRow() bool {
 			if !e.columns[i].Holds(c) {
 				continue
 			}
-			if e.newest[i].take(c); !found && (i == 0 || e.partial) {
+			e.newest[i].take(c)
+			if !found && (i == 0 || e.partial) {
 				found, e.entry.Key = true, append(e.entry.Key[:0], c.Row...)
 				if e.origin != nil {
 					e.from = append(e.from[:0], e.origin()...)

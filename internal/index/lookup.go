@@ -137,7 +137,8 @@ func (f *Found) Filter(only *filter.Filter) { f.filter = only }
 // Next implements cell.Iterator.
 func (f *Found) Next() bool {
 	if len(f.rows) > 0 {
-		if f.at++; f.at == len(f.rows[0]) {
+		f.at++
+		if f.at == len(f.rows[0]) {
 			f.rows, f.at = f.rows[1:], 0
 		}
 	}
@@ -153,7 +154,8 @@ func (f *Found) fetch() (failure error) {
 	var group errgroup.Group
 	for len(hits) < getsAtOnce {
 		hit, err, ok := f.hit()
-		if f.end, failure = !ok, err; f.end || err != nil {
+		f.end, failure = !ok, err
+		if f.end || failure != nil {
 			break
 		}
 		if len(hit.Key) == 0 || len(hit.Key) > cell.MaxRowLength {

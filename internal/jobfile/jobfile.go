@@ -72,7 +72,8 @@ func (s *Section) Take(name string) (*Value, error) {
 		return nil, nil
 	}
 	f := s.Fields[i]
-	if s.Fields = slices.Delete(s.Fields, i, i+1); len(f.Values) != 1 || f.Values[0].Text == "" {
+	s.Fields = slices.Delete(s.Fields, i, i+1)
+	if len(f.Values) != 1 || f.Values[0].Text == "" {
 		return nil, f.Errorf("%s takes one value", f.Name)
 	}
 	return &f.Values[0], nil
@@ -152,7 +153,8 @@ func (p *parser) top(root *yaml.Node) (*Section, error) {
 
 func (p *parser) section(n *yaml.Node) (*Section, error) {
 	s := &Section{Place: p.at(n)}
-	if n = resolve(n); n.Kind != yaml.MappingNode {
+	n = resolve(n)
+	if n.Kind != yaml.MappingNode {
 		return nil, s.Errorf("fields are expected here, each as `name: value`, with a space after the colon")
 	}
 	seen := map[string]int{}
@@ -183,11 +185,13 @@ func (p *parser) section(n *yaml.Node) (*Section, error) {
 }
 
 func (p *parser) sectionList(n *yaml.Node, name Value) (list []*Section, err error) {
-	if n = resolve(n); n.Kind != yaml.SequenceNode {
+	n = resolve(n)
+	if n.Kind != yaml.SequenceNode {
 		return nil, name.Errorf("%s is a list: begin each of its items with `- `", name.Text)
 	}
 	for _, item := range n.Content {
-		if p.sections++; p.sections > MaxSections {
+		p.sections++
+		if p.sections > MaxSections {
 			return nil, p.at(item).Errorf("a job may have at most %d outputs and indexes", MaxSections)
 		}
 		s, err := p.section(item)
@@ -201,7 +205,8 @@ func (p *parser) sectionList(n *yaml.Node, name Value) (list []*Section, err err
 
 func (p *parser) values(n *yaml.Node, name string) (values []Value, err error) {
 	items := []*yaml.Node{n}
-	if n = resolve(n); n.Kind == yaml.SequenceNode {
+	n = resolve(n)
+	if n.Kind == yaml.SequenceNode {
 		items = n.Content
 	}
 	for _, item := range items {
@@ -232,7 +237,8 @@ func (p *parser) values(n *yaml.Node, name string) (values []Value, err error) {
 func (p *parser) text(n *yaml.Node, name string) (Value, error) {
 	v := Value{Place: p.at(n)}
 	n = resolve(n)
-	switch p.size += len(n.Value) + 1; {
+	p.size += len(n.Value) + 1
+	switch {
 	case p.size > MaxSize:
 		return v, v.Errorf("with its aliases followed, the file is larger than the %d MiB that a job file may have", MaxSize>>20)
 	case n.Kind != yaml.ScalarNode:
@@ -244,7 +250,8 @@ func (p *parser) text(n *yaml.Node, name string) (Value, error) {
 	case n.Style&yaml.DoubleQuotedStyle != 0 && p.hasByteEscape(n):
 		return v, v.Errorf(`in double quotes YAML makes a character of \xNN, not a byte; put single quotes round the value of %.80s`, name)
 	}
-	if v.Text = n.Value; n.Style&(yaml.LiteralStyle|yaml.FoldedStyle) != 0 {
+	v.Text = n.Value
+	if n.Style&(yaml.LiteralStyle|yaml.FoldedStyle) != 0 {
 		v.Text = strings.TrimRight(v.Text, "\n")
 	}
 	return v, nil

@@ -70,8 +70,9 @@ func sampleRows(ctx context.Context, table *source.Table) (rows [][]byte, err er
 		if cells.Next() {
 			rows = append(rows, bytes.Clone(cells.Cell().Row))
 		}
-		if cells.Close(); cells.Err() != nil {
-			return nil, cells.Err()
+		cells.Close()
+		if err := cells.Err(); err != nil {
+			return nil, err
 		}
 	}
 	return rows, nil
@@ -104,7 +105,8 @@ func (t *Target) checkContains(ctx context.Context, outcome *Outcome, table, loa
 	if err != nil {
 		return err
 	}
-	if outcome.Superseded = c.Superseded; c.Missing == 0 {
+	outcome.Superseded = c.Superseded
+	if c.Missing == 0 {
 		return nil
 	}
 	return differs(fmt.Sprintf("the files are loaded, but table %s does not show %d of their cells; a delete marker in the table hides "+

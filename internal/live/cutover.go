@@ -25,7 +25,9 @@ func (t *Table) setReadOnly(ctx context.Context, on bool) error {
 	if err != nil {
 		return err
 	}
-	if schema.Attributes[snapshot.AttrReadOnly] = "true"; !on {
+	if on {
+		schema.Attributes[snapshot.AttrReadOnly] = "true"
+	} else {
 		delete(schema.Attributes, snapshot.AttrReadOnly)
 	}
 	return t.cluster.ModifyTable(ctx, schema)

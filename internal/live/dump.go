@@ -87,7 +87,8 @@ func (t *Table) dumpRegion(ctx context.Context, files *target.Table, options hba
 	cells, out := t.cluster.Scan(ctx, t.URL.Table, options), files.NewRegionWriter(ctx, options.Start)
 	defer cells.Close()
 	defer out.Abort()
-	for c := (cell.Cell{}); cells.Next(); {
+	var c cell.Cell
+	for cells.Next() {
 		c = *cells.Cell()
 		if err := edit(&c); err != nil {
 			return nil, err

@@ -165,8 +165,6 @@ func (t *Target) keepPrivate(ctx context.Context) error {
 	return marker.Remove(ctx)
 }
 
-// Servers make each file that they load writable by all, and leave it ours.
-
 // loadedFiles returns the table's bulk-loaded files on a secured cluster, as far as the user may see them.
 func (t *Target) loadedFiles(ctx context.Context) map[string]storage.Path {
 	files := map[string]storage.Path{}
@@ -188,6 +186,7 @@ func (t *Target) loadedFiles(ctx context.Context) map[string]storage.Path {
 }
 
 // protectLoaded gives the files that have come since an earlier look the mode of HBase's own.
+// Servers make each file that they load writable by all, and leave it ours.
 func (t *Target) protectLoaded(ctx context.Context, earlier map[string]storage.Path) {
 	for name, path := range t.loadedFiles(ctx) {
 		if _, old := earlier[name]; !old {

@@ -74,7 +74,8 @@ func (x tableIndex) applyRows(ctx context.Context, rows [][]*index.Change) error
 					return err
 				}
 				for _, c := range cells {
-					batch, size = append(batch, c), size+len(c.Row)+len(c.Value)
+					batch = append(batch, c)
+					size += len(c.Row) + len(c.Value)
 				}
 				if size > batchBytes || i == len(share)-1 {
 					if err := x.write(ctx, batch); err != nil {

@@ -126,13 +126,21 @@ func (t *Target) Prepare(ctx context.Context, o job.Options) (*Migration, error)
 	}
 	m.options = o
 	m.job, err = job.Prepare(ctx, o)
-	if f.add(err); err == nil && fresh && !s.empty {
-		report, err := m.job.Report()
-		if f.add(err); err == nil {
-			f.add(t.checkRoom(ctx, s, slices.Repeat([]int64{report.Estimate.TargetBytes / int64(len(s.regions))}, len(s.regions))))
-		}
+	f.add(err)
+	if err == nil && fresh && !s.empty {
+		f.add(m.checkEstimate(ctx, s))
 	}
 	return m, f.err()
+}
+
+// checkEstimate makes sure that the table has room for what the job expects to write, if that spreads evenly.
+func (m *Migration) checkEstimate(ctx context.Context, s status) error {
+	report, err := m.job.Report()
+	if err != nil {
+		return err
+	}
+	share := report.Estimate.TargetBytes / int64(len(s.regions))
+	return m.target.checkRoom(ctx, s, slices.Repeat([]int64{share}, len(s.regions)))
 }
 
 func (t *Target) checkAppend(s job.Settings) error {
@@ -158,7 +166,8 @@ func (m *Migration) Report() (*job.Report, *Outcome, error) {
 func (m *Migration) describe(r *job.Report) (*job.Report, *Outcome) {
 	o := m.outcome
 	o.Staging, o.Files, o.CutFiles = m.target.work.String(), m.load.Loaded, m.load.Cut
-	if r.Target = m.target.URL.String(); r.State == job.Done && !m.done {
+	r.Target = m.target.URL.String()
+	if r.State == job.Done && !m.done {
 		r.State, r.Verified = job.Unfinished, false
 	}
 	o.Verified = r.Verified
@@ -190,7 +199,8 @@ func (m *Migration) Run(ctx context.Context) (err error) {
 	if err := t.countRegions(ctx, &m.outcome); err != nil {
 		return err
 	}
-	if m.done = true; o.Append {
+	m.done = true
+	if o.Append {
 		return t.tidy(ctx, jobName, loadPrefix)
 	}
 	if err := t.work.Join(doneName).WriteFile(ctx, nil); err != nil && !errors.Is(err, fs.ErrExist) {

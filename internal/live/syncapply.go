@@ -61,7 +61,10 @@ func (s *Sync) apply(ctx context.Context, d *delta.Delta, work storage.Path, sch
 		s.o.Observer.Advance(share.Puts + share.Markers)
 		mu.Lock()
 		defer mu.Unlock()
-		r.Puts, r.Markers, r.Bytes, r.Files = r.Puts+share.Puts, r.Markers+share.Markers, r.Bytes+share.Bytes, r.Files+share.Files
+		r.Puts += share.Puts
+		r.Markers += share.Markers
+		r.Bytes += share.Bytes
+		r.Files += share.Files
 		if share.Files > 0 {
 			loaded = append(loaded, region)
 		}
@@ -76,7 +79,8 @@ func (s *Sync) apply(ctx context.Context, d *delta.Delta, work storage.Path, sch
 	for i, x := range indexes {
 		counted := func(yield func(*index.Change, error) bool) {
 			for change, err := range d.Changes(ctx, i) {
-				if r.IndexChanges++; err == nil && r.IndexChanges%indexBatch == 1 {
+				r.IndexChanges++
+				if err == nil && r.IndexChanges%indexBatch == 1 {
 					err = s.file.checkOurs(ctx)
 				}
 				if !yield(change, err) {
@@ -118,13 +122,15 @@ func (s *Sync) send(ctx context.Context, files *target.Table, cells transform.Ro
 	defer out.Abort()
 	for cells.Next() {
 		c := cells.Cell()
-		if share.Bytes += record.Weight(c); c.Type == cell.Put {
+		share.Bytes += record.Weight(c)
+		if c.Type == cell.Put {
 			share.Puts++
 		} else {
 			share.Markers++
 		}
 		// A request carries no tags, and not every timestamp.
-		if direct = direct && share.Bytes < leastFile && len(c.Tags) == 0 && c.Timestamp >= 0 && c.Timestamp != hbase.Latest; direct {
+		direct = direct && share.Bytes < leastFile && len(c.Tags) == 0 && c.Timestamp >= 0 && c.Timestamp != hbase.Latest
+		if direct {
 			held = append(held, c.Clone())
 			continue
 		}
@@ -218,7 +224,8 @@ func (s *Sync) readBack(ctx context.Context, d *delta.Delta, schema *snapshot.Sc
 func (s *Sync) readBackRow(ctx context.Context, cells transform.Rows, schema *snapshot.Schema) (more bool, err error) {
 	got := s.cluster.Get(ctx, s.URL.Table, bytes.Clone(cells.Cell().Row), hbase.ScanOptions{})
 	defer got.Close()
-	for shows := got.Next(); ; {
+	shows := got.Next()
+	for {
 		c := cells.Cell()
 		for shows && delta.CompareVersions(got.Cell(), c) < 0 {
 			shows = got.Next()
@@ -227,7 +234,9 @@ func (s *Sync) readBackRow(ctx context.Context, cells transform.Rows, schema *sn
 			return false, err
 		}
 		there := shows && delta.CompareVersions(got.Cell(), c) == 0
-		if there && (c.Type != cell.Put || !bytes.Equal(got.Cell().Value, c.Value)) || !there && c.Type == cell.Put && !mayHaveExpired(c, schema) {
+		wrong := there && (c.Type != cell.Put || !bytes.Equal(got.Cell().Value, c.Value))
+		missing := !there && c.Type == cell.Put && !mayHaveExpired(c, schema)
+		if wrong || missing {
 			return false, fault.Newf(fault.ErrDiffers, "table %s has been sent %s, and does not show the effect; if something else has "+
 				"written to the table or deleted from it, it must be migrated anew", s.URL.Table, c)
 		}

@@ -62,8 +62,12 @@ func (s *Sync) findState(ctx context.Context, schema *snapshot.Schema) (foreign 
 	id := ""
 	if plan != nil {
 		id = plan.ID
-		if done, err := s.work.Join(doneName).Exists(ctx); err != nil || !done {
-			return false, cmp.Or(err, fmt.Errorf("the migration into table %s is unfinished; run its command again first", s.URL.Table))
+		done, err := s.work.Join(doneName).Exists(ctx)
+		if err != nil {
+			return false, err
+		}
+		if !done {
+			return false, fmt.Errorf("the migration into table %s is unfinished; run its command again first", s.URL.Table)
 		}
 	}
 	own, err := s.file.read(ctx)

@@ -42,7 +42,8 @@ func (s *Sync) clearWay(ctx context.Context, d *delta.Delta, r *Round) error {
 				return err
 			}
 			err = errors.New("major compactions do not remove the marker; see hbase.hstore.time.to.purge.deletes")
-			if compacted.Add(1); attempt < purges {
+			compacted.Add(1)
+			if attempt < purges {
 				s.note(fmt.Sprintf("major-compacting region %s, where a marker of an earlier round would hide %s", region, hidden))
 				_, err = s.purge(ctx, region)
 			}
@@ -52,7 +53,8 @@ func (s *Sync) clearWay(ctx context.Context, d *delta.Delta, r *Round) error {
 			}
 			return nil
 		})
-		again, r.Compacted = compacted.Load() > 0, max(r.Compacted, int(compacted.Load()))
+		again = compacted.Load() > 0
+		r.Compacted = max(r.Compacted, int(compacted.Load()))
 	}
 	return err
 }
@@ -114,10 +116,12 @@ func (s *Sync) rewrite(ctx context.Context, region hbase.Region) ([]string, erro
 	}
 	// HBase drops a request that meets another compaction, and does not show those that wait.
 	var asked time.Time
-	for active, patience, pause := time.Now(), time.Second, 20*time.Millisecond; ; pause = min(pause*3/2, 2*time.Second) {
+	active, patience := time.Now(), time.Second
+	for pause := 20 * time.Millisecond; ; pause = min(pause*3/2, 2*time.Second) {
 		running, err := s.cluster.Compacting(ctx, region)
 		files, alsoErr := s.cluster.StoreFiles(ctx, region)
-		switch err = cmp.Or(err, alsoErr); {
+		err = cmp.Or(err, alsoErr)
+		switch {
 		case err != nil || !slices.ContainsFunc(files, func(f string) bool { return slices.Contains(old, f) }):
 			return files, err
 		case running:

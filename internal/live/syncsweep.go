@@ -62,7 +62,8 @@ func (s *Sync) sweep(ctx context.Context) error {
 		}
 	}
 	for _, name := range snapshots {
-		if shared := s.state.Shared && name == s.o.From.nameFor(s.JobDir()); !shared && !s.state.Base.is(name) && !s.state.Pending.is(name) {
+		shared := s.state.Shared && name == s.o.From.nameFor(s.JobDir())
+		if !shared && !s.state.Base.is(name) && !s.state.Pending.is(name) {
 			_, err := s.o.From.deleteSnapshot(ctx, name)
 			errs = append(errs, err)
 		}

@@ -86,7 +86,8 @@ func List(ctx context.Context, dir storage.Path, skip func(family string) bool) 
 func (f *File) examine(ctx context.Context, path storage.Path) error {
 	return withReader(ctx, path, func(_ storage.File, r *hfile.Reader) error {
 		info := r.Info()
-		if f.Size, f.Cells = info.Size, info.Cells; info.Cells == 0 {
+		f.Size, f.Cells = info.Size, info.Cells
+		if info.Cells == 0 {
 			return nil
 		}
 		f.First, f.Last = info.First.Row, info.Last.Row

@@ -128,7 +128,8 @@ func (l *loader) loadAll(ctx context.Context) error {
 		if err != nil || len(l.state.pending) == 0 {
 			return err
 		}
-		if refusals++; l.state.Loaded > before {
+		refusals++
+		if l.state.Loaded > before {
 			refusals = 0
 		}
 		if refusals == maxRefusals {

@@ -50,7 +50,8 @@ func ReadState(ctx context.Context, dir storage.Path) (*State, error) {
 }
 
 func (s *State) apply(e *entry) {
-	s.Dir, s.Input = cmp.Or(s.Dir, e.Dir), append(s.Input, e.Input...)
+	s.Dir = cmp.Or(s.Dir, e.Dir)
+	s.Input = append(s.Input, e.Input...)
 	if e.Token != "" {
 		s.tokens = append(s.tokens, e.Token)
 	}

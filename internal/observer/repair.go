@@ -92,7 +92,8 @@ func (r *Repair) Run(ctx context.Context, d *index.Definition, data, table *sour
 
 func (r *Repair) add(ctx context.Context, key, indexRow []byte) error {
 	r.pairs = append(r.pairs, pair{bytes.Clone(key), bytes.Clone(indexRow)})
-	if r.size += len(key) + len(indexRow) + 64; r.size < heldBytes {
+	r.size += len(key) + len(indexRow) + 64
+	if r.size < heldBytes {
 		return nil
 	}
 	return r.flush(ctx)

@@ -114,9 +114,10 @@ func Add(data *snapshot.Schema, table snapshot.TableName, d *index.Definition) {
 		RemoveAll(data) // what a clone inherited would come to life
 	}
 	data.Attributes[attrVersion], data.Attributes[attrTable] = version, data.Name.String()
+	Remove(data, table)
 	recorded := d.Schema(table).Attributes
 	for name, from := range map[string]string{attrColumn: index.AttrColumn, attrStyle: index.AttrStyle, attrCover: index.AttrCover, attrKey: index.AttrKey} {
-		if delete(data.Attributes, name+table.String()); recorded[from] != "" {
+		if recorded[from] != "" {
 			data.Attributes[name+table.String()] = recorded[from]
 		}
 	}

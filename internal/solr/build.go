@@ -152,7 +152,8 @@ func nextBatch(entries *index.Entries, names fields, build string) (batch []docu
 			return nil, err
 		}
 		doc[fieldBuild] = build
-		batch, total = append(batch, doc), total+size
+		batch = append(batch, doc)
+		total += size
 	}
 	return batch, entries.Err()
 }

@@ -45,7 +45,8 @@ func (c *Collection) Check(ctx context.Context, j *Job) (*index.Check, error) {
 		return nil, err
 	}
 	slices.SortFunc(total.Faults, func(a, b index.Fault) int { return cmp.Compare(a.IndexRow, b.IndexRow) })
-	total.Equal, total.Faults = total.Wrong == 0, total.Faults[:min(len(total.Faults), maxFaults)]
+	total.Faults = total.Faults[:min(len(total.Faults), maxFaults)]
+	total.Equal = total.Wrong == 0
 	return total, nil
 }
 
@@ -61,7 +62,8 @@ type comparison struct {
 }
 
 func (c *comparison) advance() {
-	if c.id = afterAll; c.entries.Next() {
+	c.id = afterAll
+	if c.entries.Next() {
 		c.Expected++
 		c.progress(1)
 		c.id = encode(c.entries.Entry().Key)
@@ -82,7 +84,8 @@ func (c *comparison) missUpTo(id string) {
 func (c *comparison) meet(doc document) {
 	c.Entries++
 	id := doc.text(fieldID)
-	if c.missUpTo(id); c.id != id {
+	c.missUpTo(id)
+	if c.id != id {
 		c.fault("stale", id, "")
 		return
 	}
@@ -102,7 +105,8 @@ func (c *comparison) fault(kind, id, detail string) {
 }
 
 func (c *comparison) add(f index.Fault) {
-	if c.Wrong++; len(c.Faults) < maxFaults {
+	c.Wrong++
+	if len(c.Faults) < maxFaults {
 		c.Faults = append(c.Faults, f)
 	}
 }

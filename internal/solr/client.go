@@ -53,7 +53,7 @@ func Open(location string) (*Collection, error) {
 		// Following one would turn an update into a GET that succeeds and does nothing.
 		CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse },
 	}
-	return &Collection{u, client, 100 * time.Millisecond, 1000}, nil
+	return &Collection{URL: u, http: client, firstPause: 100 * time.Millisecond, pageSize: 1000}, nil
 }
 
 // Close ends the connections to Solr.
@@ -147,8 +147,9 @@ func (c *Collection) attempt(ctx context.Context, target string, body []byte) (*
 	response, err := c.http.Do(request)
 	if err != nil {
 		// Only check sends a GET, and a mistyped address should not keep the user waiting.
-		if failure := new(*net.OpError); errors.As(err, failure) && (*failure).Op == "dial" && body == nil {
-			return nil, fmt.Errorf("cannot reach Solr at %s: %w; check the host and the port, and that Solr runs", c.URL.Address, (*failure).Err)
+		var failure *net.OpError
+		if errors.As(err, &failure) && failure.Op == "dial" && body == nil {
+			return nil, fmt.Errorf("cannot reach Solr at %s: %w; check the host and the port, and that Solr runs", c.URL.Address, failure.Err)
 		}
 		return nil, fault.Newf(errPassing, "%s gave no HTTP answer: %s", c.URL, oneLine(errors.Unwrap(err).Error()))
 	}
@@ -156,7 +157,8 @@ func (c *Collection) attempt(ctx context.Context, target string, body []byte) (*
 	text, err := io.ReadAll(io.LimitReader(response.Body, maxReply))
 	if err != nil {
 		return nil, fault.Newf(errPassing, "the answer of %s broke off: %w", c.URL, err)
-	} else if len(text) == maxReply {
+	}
+	if len(text) == maxReply {
 		return nil, fmt.Errorf("the answer of %s exceeds %d MiB", c.URL, maxReply>>20)
 	}
 	return c.parse(response.StatusCode, text)

@@ -30,13 +30,15 @@ func (c *Collection) Apply(ctx context.Context, m Manifest, changes index.Change
 			return err
 		}
 		if change.Removed {
-			removed, size = append(removed, encode(change.Key)), size+2*len(change.Key)
+			removed = append(removed, encode(change.Key))
+			size += 2 * len(change.Key)
 		} else {
 			doc, n, err := names.document(&change.Entry)
 			if err != nil {
 				return err
 			}
-			added, size = append(added, doc), size+n
+			added = append(added, doc)
+			size += n
 		}
 		if len(added)+len(removed) == batchDocuments || size >= batchBytes {
 			if err := send(); err != nil {
