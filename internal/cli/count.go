@@ -6,8 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"math"
-	"runtime"
 	"strings"
 	"sync/atomic"
 	"time"
@@ -54,11 +52,8 @@ table, --via scan asks its region servers instead.`, sourceHelp, filterHelp, ins
 	o.cells.addFlags(cmd, allVersions)
 	parsedFlag(cmd, &o.ranges, "range", "START,STOP", `only these rows; an empty key is unbounded, and ; parts several ranges (in a key, write \x2C and \x3B)`,
 		func(list string) ([]expr.Range, error) { return appendRanges(o.ranges, list) })
-	parsedFlag(cmd, &o.expected, "expected-count", "N", "exit with code 3 unless there are this many rows", func(text string) (*int64, error) {
-		n, err := parseCount[int64](text, 0, math.MaxInt64)
-		return &n, err
-	})
-	countFlag(cmd, &o.workers, "workers", 1, 1024, "ranges to read at once (default one for each core, or 8 scans)")
+	optionalCountFlag(cmd, &o.expected, "expected-count", "exit with code 3 unless there are this many rows")
+	countFlag(cmd, &o.workers, "workers", 1, maxWorkers, "ranges to read at once (default one for each core, or 8 scans)")
 	o.source.addViaFlag(cmd)
 	return cmd
 }
@@ -114,7 +109,7 @@ func (o *countOptions) countInFiles(ctx context.Context, s streams, table *sourc
 	for _, r := range parts {
 		ranges = append(ranges, expr.Range{Start: r.Start, Stop: r.Stop})
 	}
-	return o.countRanges(ctx, s, expr.Common(wanted, ranges), cmp.Or(o.workers, runtime.GOMAXPROCS(0)), func(ctx context.Context, rows expr.Range) rowScanner {
+	return o.countRanges(ctx, s, expr.Common(wanted, ranges), orCores(o.workers), func(ctx context.Context, rows expr.Range) rowScanner {
 		return o.cells.scan(rows, func(c source.ScanOptions) rowScanner { return table.Scan(ctx, c) })
 	})
 }

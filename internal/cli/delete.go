@@ -36,9 +36,7 @@ HBase shell, it is no error if there is nothing to delete.`, tableHelp),
 		Example: `  hshift delete hbase://zk/users alice
   hshift delete hbase://zk/users alice info:email --yes
   hshift delete hbase://zk/users alice info:email --timestamp 1709251200000`,
-		Args: func(cmd *cobra.Command, args []string) error {
-			return arguments([]string{"TABLE", "ROW", "COLUMN"}[:min(max(len(args), 2), 3)]...)(cmd, args)
-		},
+		Args: lastOptional("TABLE", "ROW", "COLUMN"),
 		RunE: action(o.run),
 	}
 	o.shell.addFlags(cmd)

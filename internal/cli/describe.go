@@ -143,7 +143,11 @@ func (d *tableDescription) printSchema(w io.Writer) {
 	fmt.Fprintf(w, "Size    %s stored, %s as cells, in %s\n", formatSize(d.StoredBytes), formatSize(d.CellBytes), plural(len(d.Regions), "region"))
 	fmt.Fprintf(w, "\nTable %s\n", d.Table)
 	d.printSettings(w)
-	for _, f := range d.Families {
+	printFamilies(w, d.Families)
+}
+
+func printFamilies(w io.Writer, families []describedFamily) {
+	for _, f := range families {
 		fmt.Fprintf(w, "Family %s\n", f.Name)
 		f.printSettings(w)
 	}

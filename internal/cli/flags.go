@@ -3,6 +3,7 @@ package cli
 import (
 	"errors"
 	"fmt"
+	"math"
 	"math/big"
 	"regexp"
 	"slices"
@@ -47,6 +48,7 @@ func showDefault(cmd *cobra.Command, name, text string) { cmd.Flags().Lookup(nam
 // The values of the flags that set a family's attributes, in HBase's spelling.
 func compressionNames() []string { return []string{"NONE", "GZ", "SNAPPY", "LZ4", "ZSTD"} }
 func encodingNames() []string    { return []string{"NONE", "PREFIX", "DIFF", "FAST_DIFF", "ROW_INDEX_V1"} }
+func bloomNames() []string       { return []string{"NONE", "ROW", "ROWCOL", "ROWPREFIX_FIXED_LENGTH"} }
 
 // choiceFlag adds a flag that takes one of the choices, in any letter case and
 // with or without hyphens and underscores. The target gets the choice as it is spelled here.
@@ -72,6 +74,14 @@ func keyFlag(cmd *cobra.Command, target *[]byte, name, usage string) {
 func countFlag[T int | int64](cmd *cobra.Command, target *T, name string, least, most T, usage string) {
 	parsedFlag(cmd, target, name, "N", usage, func(text string) (T, error) { return parseCount(text, least, most) })
 	showDefault(cmd, name, formatCount(*target))
+}
+
+// optionalCountFlag adds a flag for which 0 is a value, so that the target stays nil unless it is given.
+func optionalCountFlag(cmd *cobra.Command, target **int64, name, usage string) {
+	parsedFlag(cmd, target, name, "N", usage, func(text string) (*int64, error) {
+		n, err := parseCount[int64](text, 0, math.MaxInt64)
+		return &n, err
+	})
 }
 
 var countPattern = regexp.MustCompile(`^[+-]?(\d+(_\d+)*|[1-9]\d{0,2}(,\d{3})+)$`)

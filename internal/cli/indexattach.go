@@ -9,7 +9,6 @@ import (
 	"math"
 	"os"
 	"path/filepath"
-	"runtime"
 	"slices"
 
 	"github.com/spf13/cobra"
@@ -251,7 +250,7 @@ func (o *indexAttachOptions) catchUp(ctx context.Context, s streams, a *attachme
 		return err
 	}
 	display.Phase("catch up", 0, 0)
-	options := verify.Options{Workers: cmp.Or(o.build.resources.Workers, runtime.GOMAXPROCS(0)), Progress: display.Advance}
+	options := verify.Options{Workers: orCores(o.build.resources.Workers), Progress: display.Advance}
 	a.Repaired, err = repair.Run(ctx, a.definition, data, table, options)
 	return err
 }

@@ -24,9 +24,7 @@ func newIndexDetachCommand() *cobra.Command {
 stays, and falls behind with the next write. With the last index the observer is
 removed from DATA; its jar stays, since snapshots and other tables may name it.`, "DATA and INDEX are each a TABLE.", tableHelp),
 		Example: "  hshift index detach hbase://zk/users hbase://zk/users_by_age",
-		Args: func(cmd *cobra.Command, args []string) error {
-			return arguments([]string{"DATA", "INDEX"}[:min(max(len(args), 1), 2)]...)(cmd, args)
-		},
+		Args:    lastOptional("DATA", "INDEX"),
 		RunE: action(func(ctx context.Context, s streams, args []string) error {
 			return o.onTable(ctx, args[0], func(cluster *hbase.Client, old *snapshot.Schema) error {
 				schema, err := detached(old, args)

@@ -112,7 +112,7 @@ func (o *indexLookupOptions) run(ctx context.Context, s streams, args []string) 
 
 // answer prints the rows of the data that bear the hits out.
 func (o *indexLookupOptions) answer(ctx context.Context, s streams, data string, lookup *index.Lookup, hits iter.Seq2[index.Hit, error]) error {
-	format, err := chooseFormat(s, o.format, shellFormat("ROW", "COLUMN+CELL", appendRow, appendColumnAndVersion))
+	format, err := chooseFormat(s, o.format, scanFormat())
 	if err != nil {
 		return err
 	}

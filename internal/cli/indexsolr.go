@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"io"
 	"reflect"
-	"runtime"
 	"time"
 
 	"github.com/hshift/hshift/internal/fault"
@@ -50,7 +49,7 @@ func (o *migrateOptions) buildInSolr(ctx context.Context, s streams, from, to st
 	defer display.stop()
 	j := &solr.Job{
 		Definition: o.settings.Index, AsOf: cmp.Or(o.asOf, started.UnixMilli()),
-		Workers: cmp.Or(o.resources.Workers, runtime.GOMAXPROCS(0)), Progress: display.Advance,
+		Workers: orCores(o.resources.Workers), Progress: display.Advance,
 	}
 	if j.Data, err = o.source.open(ctx, display.streams(), s.storage(storage.Config{Bandwidth: o.bandwidth}), from); err != nil {
 		return err
@@ -129,6 +128,6 @@ func (o *indexVerifyOptions) checkInSolr(ctx context.Context, display *progress,
 	display.Phase("compare", 0, 0)
 	return collection.Check(ctx, &solr.Job{
 		Definition: &manifest.Definition, Data: data, AsOf: cmp.Or(o.asOf, manifest.AsOf),
-		Workers: cmp.Or(o.workers, runtime.GOMAXPROCS(0)), Progress: display.Advance,
+		Workers: orCores(o.workers), Progress: display.Advance,
 	})
 }

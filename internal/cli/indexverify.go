@@ -5,7 +5,6 @@ import (
 	"context"
 	"fmt"
 	"io"
-	"runtime"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -86,7 +85,7 @@ func (o *indexVerifyOptions) check(ctx context.Context, s streams, dataLocation,
 	if err != nil {
 		return nil, err
 	}
-	options := verify.Options{Workers: cmp.Or(o.workers, runtime.GOMAXPROCS(0)), Progress: display.Advance}
+	options := verify.Options{Workers: orCores(o.workers), Progress: display.Advance}
 	return d.Check(ctx, data, table, asOf, options, func(cells int64) { display.Phase("compare", 0, cells) })
 }
 

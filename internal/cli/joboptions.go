@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"cmp"
 	"os"
 	"runtime"
 	"runtime/debug"
@@ -118,6 +119,9 @@ func (o *jobOptions) canonicalSettings() (job.Settings, error) {
 	}
 	return settings, nil
 }
+
+// orCores returns the value of a --workers flag whose default is one for each core.
+func orCores(workers int) int { return cmp.Or(workers, runtime.GOMAXPROCS(0)) }
 
 // claimResources fills in the workers, and tells the garbage collector of the budget.
 func claimResources(r job.Resources) (job.Resources, error) {

@@ -94,7 +94,7 @@ func TestKeysFromStdin(t *testing.T) {
 	} {
 		var keys []string
 		var notes strings.Builder
-		err := eachKey(t.Context(), streams{err: &notes}, nil, strings.NewReader(c.stdin), func(key []byte) error {
+		err := eachKey(t.Context(), streams{in: strings.NewReader(c.stdin), err: &notes}, nil, func(key []byte) error {
 			keys = append(keys, string(key))
 			return nil
 		})

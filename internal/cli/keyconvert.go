@@ -22,7 +22,6 @@ printed as in the HBase shell: put them in single quotes, as in '\x00\x01'.`
 type keyEncodeOptions struct {
 	expression expressionOptions
 	columns    []string
-	stdin      func() io.Reader
 }
 
 func newKeyEncodeCommand() *cobra.Command {
@@ -37,7 +36,6 @@ func newKeyEncodeCommand() *cobra.Command {
 		Args: cobra.ArbitraryArgs,
 		RunE: action(o.run),
 	}
-	o.stdin = cmd.InOrStdin
 	o.expression.addFlags(cmd)
 	cmd.Flags().StringArrayVar(&o.columns, "column", nil, "the value of a column that the expression reads, as `FAMILY:QUALIFIER=VALUE`; may be repeated")
 	return cmd
@@ -53,7 +51,7 @@ func (o *keyEncodeOptions) run(ctx context.Context, s streams, args []string) er
 		return err
 	}
 	evaluator, result := key.NewEvaluator(), convertedKeys{Expression: key.String(), Keys: []keyPair{}}
-	err = eachKey(ctx, s, args, o.stdin(), func(old []byte) error {
+	err = eachKey(ctx, s, args, func(old []byte) error {
 		encoded, err := evaluator.Eval(old, values)
 		if err != nil {
 			return err
@@ -88,7 +86,6 @@ func columnValues(key *expr.Expr, flags []string) ([][]byte, error) {
 type keyDecodeOptions struct {
 	expression expressionOptions
 	inverse    bool
-	stdin      func() io.Reader
 }
 
 func newKeyDecodeCommand() *cobra.Command {
@@ -104,7 +101,6 @@ the expression, and each answer is checked by encoding it again.`, keyListHelp, 
 		Args: cobra.ArbitraryArgs,
 		RunE: action(o.run),
 	}
-	o.stdin = cmd.InOrStdin
 	o.expression.addFlags(cmd)
 	cmd.Flags().BoolVar(&o.inverse, "inverse", false, "print the inverse as an expression, and decode no keys")
 	return cmd
@@ -128,7 +124,7 @@ func (o *keyDecodeOptions) run(ctx context.Context, s streams, args []string) er
 		return s.print(result, func(w io.Writer) { fmt.Fprintln(w, result.Inverse) })
 	}
 	decoder := inverse.NewDecoder()
-	err = eachKey(ctx, s, args, o.stdin(), func(encoded []byte) error {
+	err = eachKey(ctx, s, args, func(encoded []byte) error {
 		old, err := decoder.Decode(encoded)
 		if err != nil {
 			return err

@@ -15,7 +15,7 @@ import (
 )
 
 // eachKey calls use with each argument or, if there are none, with each line of stdin that is not empty.
-func eachKey(ctx context.Context, s streams, args []string, stdin io.Reader, use func(key []byte) error) error {
+func eachKey(ctx context.Context, s streams, args []string, use func(key []byte) error) error {
 	useText := func(text string) error {
 		key, err := parseRow(text)
 		if err == nil {
@@ -36,7 +36,7 @@ func eachKey(ctx context.Context, s streams, args []string, stdin io.Reader, use
 	}
 	// Spaces cannot be refused or trimmed, since scan prints those of a key as they are.
 	noteSpace := sync.OnceFunc(func() { s.note("a line begins or ends with a space, which counts as part of its key") })
-	return eachLine(ctx, stdin, func(line string) error {
+	return eachLine(ctx, s.in, func(line string) error {
 		if strings.ContainsFunc(line, unicode.IsControl) {
 			return fault.Newf(fault.ErrUsage, `it holds a tab or another control character; give one key on each line, in UTF-8, with such bytes as \xNN`)
 		}

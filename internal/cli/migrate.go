@@ -89,7 +89,7 @@ unless you say otherwise.`, keyHelp, stagesHelp, jobFileHelp, sourceHelp, textHe
 	choiceFlag(cmd, &s.Compression, "compression", "every family's codec", compressionNames()...)
 	choiceFlag(cmd, &s.ZstdForm, "zstd-form", "the form of ZSTD that the cluster reads", "hadoop", "hbase")
 	choiceFlag(cmd, &s.Encoding, "encoding", "every family's data block encoding", encodingNames()...)
-	choiceFlag(cmd, &s.Bloom, "bloom", "every family's bloom filter", "NONE", "ROW", "ROWCOL", "ROWPREFIX_FIXED_LENGTH")
+	choiceFlag(cmd, &s.Bloom, "bloom", "every family's bloom filter", bloomNames()...)
 	countFlag(cmd, &s.BloomPrefix, "bloom-prefix", 1, cell.MaxRowLength, "the bytes of a key that ROWPREFIX_FIXED_LENGTH takes")
 	sizeFlag(cmd, &o.blockSize, "block-size", "every family's block size")
 	flags.StringSliceVar(&s.Keep, "keep-attribute", nil, "keep the table attribute `NAME`, or a group that is dropped by default: "+strings.Join(transform.AttributeGroups(), ", "))
@@ -231,11 +231,8 @@ func (o *migrateOptions) locate(ctx context.Context, s streams, client *storage.
 			return place, fmt.Errorf("table %s does not exist; check its name, or leave out --append to create it", place.live.URL.Table)
 		}
 	}
-	if place.live != nil {
-		if err := place.live.ForgetIfDropped(ctx, o.dryRun); err != nil {
-			return place, err
-		}
-		place.dir = place.live.JobDir()
+	if err := place.forgetIfDropped(ctx, o.dryRun); err != nil {
+		return place, err
 	}
 	options.Target = place.dir
 	err = o.openInput(ctx, s, client, from, options, func() (*source.Table, error) {

@@ -173,11 +173,8 @@ func (out *output) prepare(ctx context.Context, s streams, client *storage.Clien
 	if out.afterwards(first.Source, settings) {
 		return out.checkAhead(ctx, s, options)
 	}
-	if out.place.live != nil {
-		if err := out.place.live.ForgetIfDropped(ctx, o.dryRun); err != nil {
-			return err
-		}
-		out.place.dir = out.place.live.JobDir()
+	if err := out.place.forgetIfDropped(ctx, o.dryRun); err != nil {
+		return err
 	}
 	options.Target = out.place.dir
 	if out.migration, err = out.place.prepare(ctx, options); err != nil {
@@ -273,14 +270,11 @@ func printOutputs(w io.Writer, results []migrateResult, dryRun bool) {
 			printPlan(w, r)
 			continue
 		}
-		what, proof := "Table "+r.Table, "not verified"
+		what := "Table " + r.Table
 		if r.Index != nil {
 			what = fmt.Sprintf("Index %s on %s", r.Table, r.Index)
 		}
-		if r.Verified {
-			proof = "read back and verified"
-		}
-		fmt.Fprintf(w, "%s: %s in %s; %s.\n", what, plural(r.Rows, "row"), summarize(r.After), proof)
+		fmt.Fprintf(w, "%s: %s in %s; %s.\n", what, plural(r.Rows, "row"), summarize(r.After), describeProof(r.Report))
 		printLedger(w, r.Ledger)
 		printNextStep(w, r)
 	}

@@ -60,6 +60,18 @@ func (o *targetOptions) resolve(ctx context.Context, s streams, client *storage.
 	return place{table.URL.String(), target.JobDir(), target}, nil
 }
 
+// forgetIfDropped lets a job begin anew if its live table has been dropped or truncated.
+func (p *place) forgetIfDropped(ctx context.Context, dryRun bool) error {
+	if p.live == nil {
+		return nil
+	}
+	if err := p.live.ForgetIfDropped(ctx, dryRun); err != nil {
+		return err
+	}
+	p.dir = p.live.JobDir() // a dry run plans in another directory
+	return nil
+}
+
 // status describes the job; its Report is nil if there is none.
 func (p place) status(ctx context.Context) (r migrateResult, err error) {
 	if p.live != nil {

@@ -124,10 +124,7 @@ func printResult(w io.Writer, r migrateResult) {
 	printLedger(w, r.Ledger)
 	printLines(w, r.Text)
 
-	proof := "not verified"
-	if r.Verified {
-		proof = "read back and verified"
-	}
+	proof := describeProof(r.Report)
 	if r.CopiedFiles > 0 {
 		proof = plural(r.CopiedFiles, "file") + " copied whole, " + proof
 	}
@@ -136,6 +133,10 @@ func printResult(w io.Writer, r migrateResult) {
 		amount = plural(r.Ledger.Written, "cell")
 	}
 	fmt.Fprintf(w, "\nDone in %.1f s: %s, %s.\n", r.Seconds, amount, proof)
+}
+
+func describeProof(r *job.Report) string {
+	return either(r.Verified, "read back and verified", "not verified")
 }
 
 func printNextStep(w io.Writer, r migrateResult) {

@@ -155,5 +155,15 @@ func arguments(names ...string) cobra.PositionalArgs {
 	}
 }
 
+// lastOptional is arguments for a verb whose last one may be left out.
+func lastOptional(names ...string) cobra.PositionalArgs {
+	return func(cmd *cobra.Command, args []string) error {
+		if len(args) < len(names) {
+			return arguments(names[:len(names)-1]...)(cmd, args)
+		}
+		return arguments(names...)(cmd, args)
+	}
+}
+
 // paragraphs joins the parts of a command's long help.
 func paragraphs(parts ...string) string { return strings.Join(parts, "\n\n") }

@@ -50,7 +50,7 @@ func (o *scanOptions) run(ctx context.Context, s streams, args []string) error {
 	if err != nil {
 		return err
 	}
-	format, err := chooseFormat(s, o.format, shellFormat("ROW", "COLUMN+CELL", appendRow, appendColumnAndVersion))
+	format, err := chooseFormat(s, o.format, scanFormat())
 	if err != nil {
 		return err
 	}
@@ -62,6 +62,11 @@ func (o *scanOptions) run(ctx context.Context, s streams, args []string) error {
 		defer cells.Close()
 		return format.print(s.out, cells, cmp.Or(o.limit, math.MaxInt64))
 	})
+}
+
+// scanFormat is how the HBase shell prints a scan.
+func scanFormat() cellFormat {
+	return shellFormat("ROW", "COLUMN+CELL", appendRow, appendColumnAndVersion)
 }
 
 func appendRow(dst []byte, c *cell.Cell) []byte { return cell.AppendEscaped(dst, c.Row) }

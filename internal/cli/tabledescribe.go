@@ -85,10 +85,7 @@ func withDefaults(f snapshot.Family) map[string]string {
 func (d *servedTable) print(w io.Writer) {
 	fmt.Fprintf(w, "Table %s is %s\n", d.Table, d.State)
 	d.printSettings(w)
-	for _, f := range d.Families {
-		fmt.Fprintf(w, "Family %s\n", f.Name)
-		f.printSettings(w)
-	}
+	printFamilies(w, d.Families)
 	printTable(w, func(w io.Writer) {
 		fmt.Fprintln(w, "\nREGION\tNAME\tSERVER\tSTART KEY")
 		for i, r := range d.Regions {

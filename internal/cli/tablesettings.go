@@ -65,7 +65,7 @@ func familyAttributes() map[string]valueParser {
 		snapshot.AttrVersions: wholeNumber(1), snapshot.AttrMinVersions: wholeNumber(0), snapshot.AttrTTL: seconds,
 		snapshot.AttrKeepDeletedCells: oneOf("FALSE", "TRUE", "TTL"), snapshot.AttrNewVersionBehavior: boolean,
 		snapshot.AttrBlockSize: byteCount, snapshot.AttrEncoding: oneOf(encodingNames()...),
-		snapshot.AttrBloom:       oneOf("NONE", "ROW", "ROWCOL", "ROWPREFIX_FIXED_LENGTH"),
+		snapshot.AttrBloom:       oneOf(bloomNames()...),
 		snapshot.AttrCompression: codec, "COMPRESSION_COMPACT": codec, "COMPRESSION_COMPACT_MAJOR": codec, "COMPRESSION_COMPACT_MINOR": codec,
 		snapshot.AttrMOB: boolean, "MOB_THRESHOLD": byteCount, "MOB_COMPACT_PARTITION_POLICY": oneOf("DAILY", "WEEKLY", "MONTHLY"),
 		"IN_MEMORY": boolean, "IN_MEMORY_COMPACTION": oneOf("NONE", "BASIC", "EAGER", "ADAPTIVE"),

@@ -58,10 +58,7 @@ func addTextFlags(cmd *cobra.Command, im *text.Import) {
 		}
 		return cell.Escape(separator), err
 	})
-	parsedFlag(cmd, &im.SkipLines, "skip-lines", "N", "text: pass over the first lines of each file", func(text string) (*int64, error) {
-		n, err := parseCount[int64](text, 0, math.MaxInt64)
-		return &n, err
-	})
+	optionalCountFlag(cmd, &im.SkipLines, "skip-lines", "text: pass over the first lines of each file")
 	flags.BoolVar(&im.SkipEmpty, "skip-empty", false, "text: make no cell of an empty field")
 	flags.BoolVar(&im.ShortLines, "short-lines", false, "text: take lines that lack their last fields")
 	flags.BoolVar(&im.AnyBytes, "any-bytes", false, "text: take bytes that are not UTF-8 as they are")

@@ -221,7 +221,7 @@ func (m *Migration) write(ctx context.Context) ([]load.File, error) {
 	if err := m.job.Run(ctx); err != nil {
 		return nil, err
 	}
-	files, err := load.List(ctx, t.JobDir(), func(string) bool { return false })
+	files, err := load.List(ctx, t.JobDir(), nil)
 	if err != nil {
 		return nil, err
 	}

@@ -42,7 +42,7 @@ func (f findings) err() error {
 
 // checkTable looks at what of an existing table concerns any load.
 func (t *Target) checkTable(f *findings, schema *snapshot.Schema) {
-	if strings.EqualFold(schema.Attributes["READONLY"], "true") {
+	if schema.ReadOnly() {
 		f.addf("table %s is read-only, which a bulk load would not respect; alter it first", t.URL.Table)
 	}
 	if indexes := observer.Attached(schema); len(indexes) > 0 {
@@ -125,7 +125,7 @@ func (t *Target) rehearse(ctx context.Context, like *target.Table) error {
 	files := *like
 	files.Schema = like.Schema.Clone()
 	files.Schema.Name = t.rehearsalName()
-	delete(files.Schema.Attributes, "READONLY")
+	delete(files.Schema.Attributes, snapshot.AttrReadOnly)
 	name := files.Schema.Name
 	files.Dir = t.work.Join(name.Qualifier)
 	t.note(fmt.Sprintf("trying a load on the temporary table %s", name))
@@ -183,7 +183,7 @@ func (t *Target) endRehearsal(ctx context.Context) error {
 }
 
 func (t *Target) loadRehearsal(ctx context.Context, files *target.Table) error {
-	input, err := load.List(ctx, files.Dir, func(string) bool { return false })
+	input, err := load.List(ctx, files.Dir, nil)
 	if err != nil {
 		return err
 	}

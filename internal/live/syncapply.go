@@ -174,7 +174,7 @@ func (s *Sync) mutate(ctx context.Context, cells []*cell.Cell) error {
 }
 
 func (s *Sync) loadRound(ctx context.Context, input, work storage.Path, regions []hbase.Region) error {
-	files, err := load.List(ctx, input, func(string) bool { return false })
+	files, err := load.List(ctx, input, nil)
 	if err != nil {
 		return err
 	}

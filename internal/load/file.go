@@ -43,7 +43,7 @@ func regionOf(regions []hbase.Region, row []byte) int {
 // List describes the files of a bulk-load directory. Where HBase's own tool
 // passes over what is no HFile, List refuses it. It leaves out only the
 // families that skip names, files without cells, and names that begin with a
-// dot or an underscore.
+// dot or an underscore. Skip may be nil.
 func List(ctx context.Context, dir storage.Path, skip func(family string) bool) ([]File, error) {
 	if _, err := dir.Stat(ctx); err != nil {
 		return nil, err
@@ -61,7 +61,7 @@ func List(ctx context.Context, dir storage.Path, skip func(family string) bool) 
 			continue
 		case !family.IsDir:
 			return nil, fmt.Errorf("%s is no family's directory; a bulk-load directory holds FAMILY/FILE, so move it away", dir.Join(family.Name))
-		case family.Name == "_temporary" || family.Name == "_logs" || skip(family.Name):
+		case family.Name == "_temporary" || family.Name == "_logs" || skip != nil && skip(family.Name):
 			continue
 		}
 		entries, err := dir.Join(family.Name).List(ctx)

@@ -72,7 +72,7 @@ func SuitsStore(table *snapshot.Schema) error {
 		return fault.Newf(fault.ErrUsage, "table %s has no family %s, in which an index keeps its entries", table.Name, index.Family)
 	}
 	settings, err := family.Settings()
-	if err == nil && (settings.TTL != snapshot.Forever || settings.NewVersionBehavior || strings.EqualFold(table.Attributes["READONLY"], "true")) {
+	if err == nil && (settings.TTL != snapshot.Forever || settings.NewVersionBehavior || table.ReadOnly()) {
 		return fault.Newf(fault.ErrUnsupported, "the observer cannot keep entries in table %s, which has a TTL, %s or READONLY; alter it first", table.Name, snapshot.AttrNewVersionBehavior)
 	}
 	return err
