@@ -177,7 +177,7 @@ func (l *lists) Next() bool {
 		if l.keys.NewRow() {
 			return true
 		}
-		list.Value = append(list.Value, Separator)
+		list.Value = append(list.Value, separator)
 	}
 }
 

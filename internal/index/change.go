@@ -36,7 +36,7 @@ func (d *Definition) RowCells(change *Change, timestamp int64) (cells []*cell.Ce
 // ListCell returns the put or the marker that makes the changes of one row in the style List.
 func ListCell(list []byte, changes []*Change, timestamp int64) (*cell.Cell, error) {
 	keys := map[string]bool{}
-	for key := range bytes.SplitSeq(list, []byte{Separator}) {
+	for key := range bytes.SplitSeq(list, []byte{separator}) {
 		keys[string(key)] = true
 	}
 	delete(keys, "")
@@ -47,7 +47,7 @@ func ListCell(list []byte, changes []*Change, timestamp int64) (*cell.Cell, erro
 			keys[string(c.Key)] = true
 		}
 	}
-	row, joined := changes[0].Row, strings.Join(slices.Sorted(maps.Keys(keys)), string(Separator))
+	row, joined := changes[0].Row, strings.Join(slices.Sorted(maps.Keys(keys)), string(separator))
 	if len(joined) > MaxListSize {
 		return nil, fault.Newf(fault.ErrKey, "the list in index row %s would outgrow what HBase takes as one cell; the style %s has no such limit", cell.Escape(row), Rows)
 	}

@@ -166,9 +166,9 @@ func (p *pairs) Next() bool {
 		case len(e.Value) == 0:
 			continue
 		case p.listing:
-			key, p.list, p.listing = bytes.Cut(p.list, []byte{Separator})
+			key, p.list, p.listing = bytes.Cut(p.list, []byte{separator})
 		default:
-			key, p.list, p.listing = bytes.Cut(e.Value, []byte{Separator})
+			key, p.list, p.listing = bytes.Cut(e.Value, []byte{separator})
 		}
 		p.key = append(append(appendEscaped(p.key[:0], row), 0, 0), key...)
 		p.set(p.key, &Entry{Covered: e.Covered}, math.MinInt64)

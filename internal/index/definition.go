@@ -140,8 +140,8 @@ const (
 	AttrCover   = "hshift.index.cover"
 	AttrKey     = "hshift.index.key"
 
-	// Version is that of the attributes and of the entries' layout.
-	Version = "1"
+	// formatVersion is that of the attributes and of the entries' layout.
+	formatVersion = "1"
 )
 
 // TableName returns the name that the index of a table has unless it is given one.
@@ -154,7 +154,7 @@ var notInName = regexp.MustCompile(`[^\w.-]+`)
 
 // Schema returns the schema of an empty index table.
 func (d *Definition) Schema(name snapshot.TableName) *snapshot.Schema {
-	attributes := map[string]string{AttrVersion: Version, AttrColumn: d.Column.String(), AttrStyle: string(d.Style)}
+	attributes := map[string]string{AttrVersion: formatVersion, AttrColumn: d.Column.String(), AttrStyle: string(d.Style)}
 	if len(d.Cover) > 0 {
 		attributes[AttrCover] = d.coverText()
 	}
@@ -186,8 +186,8 @@ func Stored(table *snapshot.Schema) (*Definition, error) {
 	if !ok {
 		return nil, nil
 	}
-	if version != Version {
-		return nil, fault.Newf(fault.ErrUnsupported, "table %s is an index of version %q, and this hshift knows only version %s", table.Name, version, Version)
+	if version != formatVersion {
+		return nil, fault.Newf(fault.ErrUnsupported, "table %s is an index of version %q, and this hshift knows only version %s", table.Name, version, formatVersion)
 	}
 	d, err := parseAttributes(table.Attributes)
 	if err != nil {

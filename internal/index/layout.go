@@ -16,8 +16,8 @@ const (
 	// Qualifier is the column that holds the data key, or the list of them. A
 	// covered column's qualifier is its Name, which has a colon.
 	Qualifier = "rk"
-	// Separator stands between the keys of a list.
-	Separator = ','
+	// separator stands between the keys of a list.
+	separator = ','
 	// MaxListSize keeps a list's cell within the 10 MiB that HBase lets a client write.
 	MaxListSize = 10<<20 - 64<<10
 )
@@ -58,7 +58,7 @@ func (l *Layout) row(value, key []byte) ([]byte, error) {
 	case l.style == Rows:
 		l.plain = append(append(appendEscaped(l.plain[:0], value), 0, 0), key...)
 		plain = l.plain
-	case bytes.IndexByte(key, Separator) >= 0:
+	case bytes.IndexByte(key, separator) >= 0:
 		return nil, errors.New("its key holds a comma, which a list cannot tell from the one between two keys; the style rows takes any key")
 	case len(value) == 0:
 		return nil, errors.New("its value is empty, and HBase has no row with an empty key; the style rows takes any value")

@@ -74,7 +74,7 @@ func (l *Lookup) yieldHits(cells Scanner, yield func(Hit, error) bool) bool {
 		c := cells.Cell().Clone()
 		keys := [][]byte{c.Value}
 		if l.Style == List {
-			keys = slices.CompactFunc(slices.SortedFunc(bytes.SplitSeq(c.Value, []byte{Separator}), bytes.Compare), bytes.Equal)
+			keys = slices.CompactFunc(slices.SortedFunc(bytes.SplitSeq(c.Value, []byte{separator}), bytes.Compare), bytes.Equal)
 		}
 		for _, key := range keys {
 			if !yield(Hit{key, c.Row}, nil) {

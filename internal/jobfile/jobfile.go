@@ -20,10 +20,10 @@ import (
 const (
 	// MaxSize bounds a file, and also the text of all its values once aliases are followed.
 	MaxSize = 4 << 20
-	// MaxSections bounds the outputs and indexes of a job.
-	MaxSections = 32
-	// Version is that of the format, which a file may state.
-	Version = "1"
+	// maxSections bounds the outputs and indexes of a job.
+	maxSections = 32
+	// formatVersion is that of the format, which a file may state.
+	formatVersion = "1"
 )
 
 // A Section is the top of a file, or one of its outputs or indexes.
@@ -90,11 +90,11 @@ func Read(name string) (*Section, error) {
 	if err != nil {
 		return nil, fmt.Errorf("job file: %w", err)
 	}
-	return Parse(name, data)
+	return parse(name, data)
 }
 
-// Parse reads the content of a file. Its errors are of class fault.ErrUsage.
-func Parse(name string, data []byte) (*Section, error) {
+// parse reads the content of a file. Its errors are of class fault.ErrUsage.
+func parse(name string, data []byte) (*Section, error) {
 	if len(data) > MaxSize {
 		return nil, fault.Newf(fault.ErrUsage, "%s is larger than the %d MiB that a job file may have", name, MaxSize>>20)
 	}
@@ -145,8 +145,8 @@ func (p *parser) top(root *yaml.Node) (*Section, error) {
 		return nil, err
 	}
 	version, err := s.Take("version")
-	if version != nil && version.Text != Version {
-		return nil, version.Errorf("the job file is of version %.20s, and this hshift knows only version %s; how many versions of a cell to take is `versions`", version.Text, Version)
+	if version != nil && version.Text != formatVersion {
+		return nil, version.Errorf("the job file is of version %.20s, and this hshift knows only version %s; how many versions of a cell to take is `versions`", version.Text, formatVersion)
 	}
 	return s, err
 }
@@ -191,8 +191,8 @@ func (p *parser) sectionList(n *yaml.Node, name Value) (list []*Section, err err
 	}
 	for _, item := range n.Content {
 		p.sections++
-		if p.sections > MaxSections {
-			return nil, p.at(item).Errorf("a job may have at most %d outputs and indexes", MaxSections)
+		if p.sections > maxSections {
+			return nil, p.at(item).Errorf("a job may have at most %d outputs and indexes", maxSections)
 		}
 		s, err := p.section(item)
 		if err != nil {

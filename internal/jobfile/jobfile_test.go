@@ -12,7 +12,7 @@ func FuzzParse(f *testing.F) {
 	f.Add("\uFEFFversion: 1\r\nkey: >\r\n  a\r\n---\r\n")
 	f.Add("\xFF\xFEa\x00:\x00 \x00b\x00")
 	f.Fuzz(func(t *testing.T, text string) {
-		s, err := Parse("job.yaml", []byte(text))
+		s, err := parse("job.yaml", []byte(text))
 		if err != nil {
 			if !errors.Is(err, fault.ErrUsage) {
 				t.Fatalf("%v is no error of usage", err)

@@ -82,8 +82,8 @@ func Run(ctx context.Context, o Options, state *State, files []File) error {
 	if err := l.record(ctx, first); err != nil {
 		return err
 	}
-	o.Progress(cells(state.Input) - cells(state.Pending()))
-	if err := l.settle(ctx, state.Pending()); err != nil {
+	o.Progress(cells(state.Input) - cells(state.pendingFiles()))
+	if err := l.settle(ctx, state.pendingFiles()); err != nil {
 		return err
 	}
 	if len(state.pending) > 0 {
@@ -133,7 +133,7 @@ func (l *loader) loadAll(ctx context.Context) error {
 			refusals = 0
 		}
 		if refusals == maxRefusals {
-			return fmt.Errorf("%w, such as %s: %w", ErrRefused, l.path(l.state.Pending()[0]), refusal)
+			return fmt.Errorf("%w, such as %s: %w", ErrRefused, l.path(l.state.pendingFiles()[0]), refusal)
 		}
 		if err := pause(ctx, firstPause<<refusals); err != nil {
 			return err
@@ -164,7 +164,7 @@ func (l *loader) round(ctx context.Context, token string) (refusal, err error) {
 		return nil, err
 	}
 	defer cancel()
-	pending := l.state.Pending()
+	pending := l.state.pendingFiles()
 	if err := errors.Join(l.grantAccess(ctx, pending), l.record(ctx, entry{Sent: ids(pending)})); err != nil {
 		return nil, err
 	}

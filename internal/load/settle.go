@@ -150,7 +150,7 @@ func Abandon(ctx context.Context, o Options, state *State) error {
 	if err := l.record(ctx, entry{}); err != nil {
 		return err
 	}
-	if err := l.settle(ctx, state.Pending()); err != nil {
+	if err := l.settle(ctx, state.pendingFiles()); err != nil {
 		return err
 	}
 	if exists, err := o.Cluster.Exists(ctx, o.Table); err != nil || !exists {

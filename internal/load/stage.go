@@ -19,7 +19,7 @@ func (l *loader) stage(ctx context.Context, regions []hbase.Region) error {
 	movable := l.Move && l.Input.FS.Identity() == l.Work.FS.Identity()
 	group, ctx := errgroup.WithContext(ctx)
 	group.SetLimit(l.Workers)
-	for _, f := range l.state.Pending() {
+	for _, f := range l.state.pendingFiles() {
 		first, last := f.span(regions)
 		if first == last && (f.Staged || movable) {
 			continue

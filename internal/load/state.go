@@ -74,8 +74,8 @@ func (s *State) apply(e *entry) {
 // Begun reports whether a load has begun, so that the table may hold some of it.
 func (s *State) Begun() bool { return !s.journal.Empty() }
 
-// Pending returns the files that are not known to be in the table.
-func (s *State) Pending() []File {
+// pendingFiles returns the files that are not known to be in the table.
+func (s *State) pendingFiles() []File {
 	return slices.SortedFunc(maps.Values(s.pending), func(a, b File) int { return cmp.Compare(a.id(), b.id()) })
 }
 

@@ -21,7 +21,7 @@ func TestStoredJournalIsRead(t *testing.T) {
 		t.Fatal(err)
 	}
 	want := []any{"hdfs://cluster/hfiles", []File{whole}, 1, 1, []File{second}, []string{"hdfs://cluster/hbase/staging/token"}, true}
-	if diff := cmp.Diff(want, []any{s.Dir, s.Input, s.Cut, s.Loaded, s.Pending(), s.tokens, s.sent[second.id()]}); diff != "" {
+	if diff := cmp.Diff(want, []any{s.Dir, s.Input, s.Cut, s.Loaded, s.pendingFiles(), s.tokens, s.sent[second.id()]}); diff != "" {
 		t.Errorf("the state (-want +got):\n%s", diff)
 	}
 }
