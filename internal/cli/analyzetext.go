@@ -7,8 +7,6 @@ import (
 	"math"
 	"slices"
 	"strings"
-	"time"
-	"unicode/utf8"
 
 	"github.com/hshift/hshift/internal/analyze"
 )
@@ -104,15 +102,6 @@ func describeNewest(n analyze.Newest) string {
 	return "unknown"
 }
 
-// formatStamp writes a cell's timestamp as a time, if it can be one.
-func formatStamp(ts int64) string {
-	const year1973, year2286 = 1e11, 1e13
-	if ts < year1973 || ts >= year2286 {
-		return fmt.Sprint("timestamp ", ts)
-	}
-	return time.UnixMilli(ts).UTC().Format("2006-01-02 15:04:05 UTC")
-}
-
 // A regionGroup is neighbouring regions on one line. StoredBytes is that of the
 // largest, so that it cannot hide; the rest are sums.
 type regionGroup struct {
@@ -175,28 +164,6 @@ func printRegions(w io.Writer, r *analyzeResult) {
 	printColumns(w, string(align), rows)
 }
 
-// printColumns lines up rows. Each letter of align puts a column to the left or right, and "-" leaves it out.
-func printColumns(w io.Writer, align string, rows [][]string) {
-	widths := make([]int, len(align))
-	for _, row := range rows {
-		for i, text := range row {
-			widths[i] = max(widths[i], utf8.RuneCountInString(text))
-		}
-	}
-	for _, row := range rows {
-		var line string
-		for i, text := range row {
-			switch align[i] {
-			case 'l':
-				line += fmt.Sprintf("%-*s  ", widths[i], text)
-			case 'r':
-				line += fmt.Sprintf("%*s  ", widths[i], text)
-			}
-		}
-		fmt.Fprintln(w, strings.TrimRight(line, " "))
-	}
-}
-
 // A comparison is a candidate in the words of a table's cells.
 type comparison struct {
 	*analyze.Candidate
@@ -250,24 +217,4 @@ func printCandidates(w io.Writer, r *analyzeResult) {
 			printWrapped(w, strings.Repeat(" ", len(number)+2), c.Remark)
 		}
 	}
-}
-
-func either(condition bool, yes, no string) string {
-	if condition {
-		return yes
-	}
-	return no
-}
-
-// printWrapped breaks text at spaces, and indents later lines as far as the first.
-func printWrapped(w io.Writer, lead, text string) {
-	line := lead
-	for i, word := range strings.Split(text, " ") {
-		if i > 0 && len(line)+len(word) > textWidth {
-			fmt.Fprintln(w, strings.TrimRight(line, " "))
-			line = strings.Repeat(" ", len(lead))
-		}
-		line += word + " "
-	}
-	fmt.Fprintln(w, strings.TrimRight(line, " "))
 }

@@ -50,15 +50,3 @@ func drawBar(size, full int64, width int) string {
 	eighths := max(int(float64(min(size, full))/float64(full)*float64(8*width)), 1)
 	return strings.Repeat("█", eighths/8) + []string{"", "▏", "▎", "▍", "▌", "▋", "▊", "▉"}[eighths%8]
 }
-
-// shorten cuts escaped text to a width, and never inside an escape.
-func shorten(text string, width int) string {
-	if len(text) <= width {
-		return text
-	}
-	end := width - len("...")
-	if i := strings.LastIndexByte(text[:end], '\\'); i >= 0 && i+len(`\x00`) > end {
-		end = i
-	}
-	return text[:end] + "..."
-}

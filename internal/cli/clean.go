@@ -104,3 +104,16 @@ func (o *cleanOptions) releaseSource(ctx context.Context, s streams, client *sto
 	}
 	return kept.Base(), nil
 }
+
+// releaseRounds deletes the source's snapshots that sync has taken, and returns the name of the last.
+func (o *cleanOptions) releaseRounds(ctx context.Context, s streams, client *storage.Client, dir storage.Path, location string) (string, error) {
+	table, err := connect(ctx, s, client, location, o.sourceConf)
+	if err != nil {
+		return "", err
+	}
+	names, err := table.ReleaseAll(ctx, dir)
+	if len(names) == 0 {
+		return "", err
+	}
+	return names[len(names)-1], err
+}

@@ -16,6 +16,8 @@ import (
 	"github.com/hshift/hshift/cell"
 	"github.com/hshift/hshift/internal/expr"
 	"github.com/hshift/hshift/internal/fault"
+	"github.com/hshift/hshift/internal/hbase"
+	"github.com/hshift/hshift/internal/snapshot"
 	"github.com/hshift/hshift/internal/source"
 )
 
@@ -146,4 +148,26 @@ func countCells(cells rowScanner) (n countResult, err error) {
 		}
 	}
 	return n, cells.Err()
+}
+
+// countOnServers counts with a scan for each region.
+func (o *countOptions) countOnServers(ctx context.Context, s streams, location string, wanted []expr.Range) error {
+	const scansAtOnce = 8 // they wait for the servers, not for our cores
+	if !o.source.namesLiveTable(location) {
+		return errViaScan()
+	}
+	return o.source.askServers(ctx, s, location, o.cells, func(client *hbase.Client, schema *snapshot.Schema) error {
+		regions, err := client.Regions(ctx, schema.Name)
+		if err != nil {
+			return err
+		}
+		var ranges []expr.Range
+		for _, r := range regions {
+			ranges = append(ranges, expr.Range{Start: r.Start, Stop: r.End})
+		}
+		s.note("scans put load on the region servers and see no single instant, so rows that are written meanwhile may or may not count")
+		return o.countRanges(ctx, s, expr.Common(wanted, ranges), cmp.Or(o.workers, scansAtOnce), func(ctx context.Context, rows expr.Range) rowScanner {
+			return o.cells.scanServers(schema, rows, true, func(c hbase.ScanOptions) rowScanner { return client.Scan(ctx, schema.Name, c) })
+		})
+	})
 }

@@ -1,7 +1,6 @@
 package cli
 
 import (
-	"context"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -57,42 +56,4 @@ func (o *jobOptions) chooseEngine(options *job.Options, client *storage.Client) 
 	// What is left to the driver goes by its own cores.
 	options.Resources, err = claimResources(job.Resources{Memory: o.resources.Memory})
 	return err
-}
-
-// throttled runs a job at the pace that `hshift throttle` sets meanwhile.
-func throttled(ctx context.Context, s streams, options job.Options, run func(context.Context) error) error {
-	return engine.Obey(ctx, options.Target, options.Storage, func(pace storage.Pace) {
-		switch {
-		case pace.Paused:
-			s.note("paused by `hshift throttle`; its --resume goes on")
-		case pace.Bandwidth > 0:
-			s.note("going on at %s/s, as `hshift throttle` asks", formatSize(pace.Bandwidth))
-		default:
-			s.note("going on without a cap, as `hshift throttle` asks")
-		}
-	}, run)
-}
-
-// serveLaunch makes this process one of a cluster's job.
-func serveLaunch(ctx context.Context, s streams, file string) error {
-	launch, err := engine.ReadLaunch(file)
-	if err != nil {
-		return err
-	}
-	resources, err := claimResources(job.Resources{Memory: launch.Memory, Workers: 1})
-	if err != nil {
-		return err
-	}
-	source, target, err := launch.Clients(s.storage(storage.Config{}))
-	if err != nil {
-		return err
-	}
-	node := engine.Node{Launch: launch, Client: target, Status: s.err, Open: func(ctx context.Context) (*job.Worker, error) {
-		plan, err := target.Path(launch.Plan)
-		if err != nil {
-			return nil, err
-		}
-		return job.OpenWorker(ctx, plan, source, target, resources)
-	}}
-	return node.Serve(ctx, s.in)
 }

@@ -3,6 +3,7 @@ package cli
 import (
 	"errors"
 	"fmt"
+	"io/fs"
 	"math"
 	"math/big"
 	"regexp"
@@ -135,4 +136,27 @@ func parseSize(text string) (int64, error) {
 		return 0, errors.New("the size is too large")
 	}
 	return whole.Int64(), nil
+}
+
+// repeatedFlag adds a flag that may be given many times.
+func repeatedFlag[T any](cmd *cobra.Command, target *[]T, name, kind, usage string, parse func(string) (T, error)) {
+	parsedFlag(cmd, target, name, kind, usage+"; may be repeated", func(text string) ([]T, error) {
+		value, err := parse(text)
+		return append(*target, value), err
+	})
+}
+
+func parseCountOrAll[T int | int64](text string, least, most T) (T, error) {
+	if strings.EqualFold(text, "all") {
+		return most, nil
+	}
+	return parseCount(text, least, most)
+}
+
+func parseMode(text string) (fs.FileMode, error) {
+	mode, err := strconv.ParseUint(strings.TrimSpace(text), 8, 9)
+	if err != nil {
+		return 0, errors.New("write three octal digits, such as 640")
+	}
+	return fs.FileMode(mode), nil
 }

@@ -4,17 +4,10 @@ import (
 	"context"
 	"time"
 
-	"github.com/spf13/cobra"
-
 	"github.com/hshift/hshift/internal/job"
 	"github.com/hshift/hshift/internal/kerberos"
 	"github.com/hshift/hshift/internal/live"
 )
-
-// addLabelsFlag is for the verbs that copy a table.
-func (o *sourceOptions) addLabelsFlag(cmd *cobra.Command) {
-	choiceFlag(cmd, &o.labels, "labels", "vouch that visibility labels have the same numbers in the target's cluster, or that the source has none", string(live.SameLabels), string(live.NoLabels))
-}
 
 // checkGuards is the part of a job's preflight that concerns who may do what.
 func (o *migrateOptions) checkGuards(ctx context.Context, s streams, to place, options job.Options, r *job.Report) error {

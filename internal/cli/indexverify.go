@@ -106,13 +106,6 @@ func (o *indexVerifyOptions) instant(ctx context.Context, client *storage.Client
 	return made.AsOf, nil
 }
 
-func entries(n int64) string {
-	if n == 1 {
-		return "1 entry"
-	}
-	return formatCount(n) + " entries"
-}
-
 func printCheck(w io.Writer, c *index.Check) {
 	if c.Equal {
 		fmt.Fprintf(w, "The index is exact: %s.\n", entries(c.Entries))

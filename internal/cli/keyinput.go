@@ -83,3 +83,12 @@ func parseRow(text string) ([]byte, error) {
 	}
 	return row, nil
 }
+
+// rowArgument reads a ROW.
+func rowArgument(text string) ([]byte, error) {
+	row, err := parseRow(text)
+	if err != nil {
+		return nil, fmt.Errorf("ROW: %w", err)
+	}
+	return row, nil
+}

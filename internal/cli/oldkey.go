@@ -9,7 +9,6 @@ import (
 	"github.com/hshift/hshift/internal/expr"
 	"github.com/hshift/hshift/internal/fault"
 	"github.com/hshift/hshift/internal/snapshot"
-	"github.com/hshift/hshift/internal/transform"
 )
 
 // oldKeyFlag adds the flag with which get and scan take the keys that a table's rows had before a migration.
@@ -39,20 +38,6 @@ func newKeyOf(s streams, schema *snapshot.Schema, old []byte) ([]byte, error) {
 		s.note("the new key is %s, which other old keys may have become too", escaped(row))
 	}
 	return row, nil
-}
-
-// A rowScanner is a scan of any kind of source.
-type rowScanner interface {
-	transform.Rows
-	Close()
-}
-
-// begin scans rows, which are old keys if the options say so.
-func (o *scanOptions) begin(s streams, schema *snapshot.Schema, rows expr.Range, scan func(expr.Range) rowScanner) (rowScanner, error) {
-	if o.oldKey {
-		return scanOldKeys(s, schema, rows, scan)
-	}
-	return scan(rows), nil
 }
 
 // scanOldKeys returns the rows whose old keys lie in a range. It reads new keys with scan.

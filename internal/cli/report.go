@@ -169,3 +169,28 @@ func summarize(regions []job.RegionReport) string {
 	}
 	return text
 }
+
+func describeSource(r *job.Report) string {
+	if r.Text == nil {
+		return summarize(r.Before)
+	}
+	return fmt.Sprintf("%s, %s, %s", plural(r.Text.Files, "file"), plural(r.Text.Lines, "line"), formatSize(r.Before[0].StoredBytes))
+}
+
+// printLines tells of the lines that did not simply become rows.
+func printLines(w io.Writer, t *job.TextReport) {
+	if t == nil {
+		return
+	}
+	if t.Repeated > 0 {
+		fmt.Fprintf(w, "Repeated: %s had the key of an earlier one; in each column the later line won.\n", plural(t.Repeated, "line"))
+	}
+	if t.Valueless > 0 {
+		fmt.Fprintf(w, "Empty: %s had no value to store, and made no row.\n", plural(t.Valueless, "line"))
+	}
+	if t.RejectFile != "" {
+		fmt.Fprintf(w, "Rejected: %s, kept in %s. The first: %s\n", plural(t.Rejected, "line"), t.RejectFile, t.FirstRejected)
+	} else if t.Rejected > 0 {
+		fmt.Fprintf(w, "Bad: %s. The first: %s\n", plural(t.Rejected, "line"), t.FirstRejected)
+	}
+}

@@ -3,16 +3,10 @@
 package cli
 
 import (
-	"context"
-	"errors"
 	"fmt"
-	"io"
-	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
-
-	"github.com/hshift/hshift/internal/storage"
 )
 
 // commands lists the verbs in the order of the help page.
@@ -103,43 +97,6 @@ wrong usage and 3 when the data differs.`,
 		}
 	}
 	return root
-}
-
-// streams is where a verb writes. Writes to out are not buffered. They need not
-// be checked, since a failed one fails the command; but a verb with much to
-// print should stop at the first error and return it.
-type streams struct {
-	in   io.Reader
-	out  io.Writer // results
-	err  io.Writer // progress and notes
-	json bool      // --json was given
-	// later has a function called when the verb ends, before those given earlier.
-	later func(func() error)
-}
-
-// action makes a command's RunE of a verb's run function.
-func action(run func(ctx context.Context, s streams, args []string) error) func(*cobra.Command, []string) error {
-	return func(cmd *cobra.Command, args []string) error {
-		json, err := cmd.Flags().GetBool("json")
-		if err != nil {
-			return err
-		}
-		var undo []func() error
-		s := streams{in: cmd.InOrStdin(), out: cmd.OutOrStdout(), err: cmd.ErrOrStderr(), json: json}
-		s.later = func(f func() error) { undo = append(undo, f) }
-		err = run(cmd.Context(), s, args)
-		for _, f := range slices.Backward(undo) {
-			err = errors.Join(err, f())
-		}
-		return err
-	}
-}
-
-// storage returns a client that lasts as long as the verb.
-func (s streams) storage(config storage.Config) *storage.Client {
-	client := storage.NewClient(config)
-	s.later(client.Close)
-	return client
 }
 
 // arguments demands one argument for each of the names.

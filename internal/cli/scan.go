@@ -8,6 +8,8 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/hshift/hshift/cell"
+	"github.com/hshift/hshift/internal/expr"
+	"github.com/hshift/hshift/internal/snapshot"
 )
 
 type scanOptions struct {
@@ -74,4 +76,12 @@ func appendRow(dst []byte, c *cell.Cell) []byte { return cell.AppendEscaped(dst,
 func appendColumnAndVersion(dst []byte, c *cell.Cell) []byte {
 	dst = appendColumn(append(dst, "column="...), c)
 	return appendShellVersion(append(dst, ", "...), c)
+}
+
+// begin scans rows, which are old keys if the options say so.
+func (o *scanOptions) begin(s streams, schema *snapshot.Schema, rows expr.Range, scan func(expr.Range) rowScanner) (rowScanner, error) {
+	if o.oldKey {
+		return scanOldKeys(s, schema, rows, scan)
+	}
+	return scan(rows), nil
 }

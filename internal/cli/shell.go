@@ -130,24 +130,18 @@ type outcome struct {
 	Changed  bool   `json:"changed"`
 }
 
-// done prints the result of a change, with a sentence as its text.
-func (s streams) done(result any, format string, args ...any) error {
-	return s.print(result, func(w io.Writer) { fmt.Fprintf(w, format+"\n", args...) })
-}
-
-// rowArgument reads a ROW.
-func rowArgument(text string) ([]byte, error) {
-	row, err := parseRow(text)
-	if err != nil {
-		return nil, fmt.Errorf("ROW: %w", err)
-	}
-	return row, nil
-}
-
 // checkFamily refuses a family that the table does not have.
 func checkFamily(schema *snapshot.Schema, family string) error {
 	if schema.Family(family) != nil || len(schema.Families) == 0 { // which are unknown
 		return nil
 	}
 	return fault.Newf(fault.ErrUsage, `table %s has no family "%.80s"; its families are %v`, schema.Name, escaped(family), schema.Families)
+}
+
+// clusterArgument returns an optional CLUSTER.
+func clusterArgument(args []string) string {
+	if len(args) == 0 {
+		return "hbase:///"
+	}
+	return args[0]
 }

@@ -3,10 +3,8 @@ package cli
 import (
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"io"
-	"io/fs"
 	"strconv"
 	"strings"
 	"sync/atomic"
@@ -100,14 +98,6 @@ func parseMegabytes(text string) (int64, error) {
 		text += "M"
 	}
 	return parseSize(text)
-}
-
-func parseMode(text string) (fs.FileMode, error) {
-	mode, err := strconv.ParseUint(strings.TrimSpace(text), 8, 9)
-	if err != nil {
-		return 0, errors.New("write three octal digits, such as 640")
-	}
-	return fs.FileMode(mode), nil
 }
 
 func (o *exportOptions) run(ctx context.Context, s streams, _ []string) error {

@@ -1,11 +1,9 @@
 package cli
 
 import (
-	"cmp"
 	"context"
 
 	"github.com/spf13/cobra"
-	"github.com/spf13/pflag"
 
 	"github.com/hshift/hshift/internal/fault"
 	"github.com/hshift/hshift/internal/hbase"
@@ -38,31 +36,6 @@ func (o *sourceOptions) addFlags(cmd *cobra.Command) {
 func (o *sourceOptions) addViaFlag(cmd *cobra.Command) {
 	choiceFlag(cmd, &o.via, "via", "how to read a live table", "snapshot", viaScan)
 	showDefault(cmd, "via", "snapshot")
-}
-
-// confDirFlag adds a flag that names the configuration of a cluster with the given role.
-func confDirFlag(cmd *cobra.Command, target *string, name, role string) {
-	cmd.Flags().StringVar(target, name, "", "`DIR` with the "+role+" cluster's *-site.xml (default $HBASE_CONF_DIR and $HADOOP_CONF_DIR)")
-	_ = cmd.MarkFlagDirname(name) // fails only for a flag that is absent
-}
-
-// acceptConf lets each verb that has one side only call its configuration --conf, as the shell's verbs do.
-func acceptConf(cmd *cobra.Command) {
-	for _, child := range cmd.Commands() {
-		acceptConf(child)
-	}
-	from, to := cmd.Flags().Lookup("source-conf"), cmd.Flags().Lookup("target-conf")
-	if (from == nil) == (to == nil) {
-		return
-	}
-	only := cmp.Or(from, to)
-	only.Usage += "; also --conf"
-	cmd.Flags().SetNormalizeFunc(func(_ *pflag.FlagSet, name string) pflag.NormalizedName {
-		if name == "conf" {
-			name = only.Name
-		}
-		return pflag.NormalizedName(name)
-	})
 }
 
 // open opens a source through client, and prints its notes.
@@ -104,4 +77,9 @@ func (o *sourceOptions) read(ctx context.Context, s streams, location string, us
 		return err
 	}
 	return use(table)
+}
+
+// addLabelsFlag is for the verbs that copy a table.
+func (o *sourceOptions) addLabelsFlag(cmd *cobra.Command) {
+	choiceFlag(cmd, &o.labels, "labels", "vouch that visibility labels have the same numbers in the target's cluster, or that the source has none", string(live.SameLabels), string(live.NoLabels))
 }

@@ -5,8 +5,6 @@ import (
 	"fmt"
 	"io"
 	"path"
-
-	"github.com/hshift/hshift/internal/storage"
 )
 
 // syncStatus is what status says of a table that sync has worked on.
@@ -51,17 +49,4 @@ func (s *syncStatus) print(w io.Writer) {
 	if s.CutOver {
 		fmt.Fprintln(w, "It has been cut over to.")
 	}
-}
-
-// releaseRounds deletes the source's snapshots that sync has taken, and returns the name of the last.
-func (o *cleanOptions) releaseRounds(ctx context.Context, s streams, client *storage.Client, dir storage.Path, location string) (string, error) {
-	table, err := connect(ctx, s, client, location, o.sourceConf)
-	if err != nil {
-		return "", err
-	}
-	names, err := table.ReleaseAll(ctx, dir)
-	if len(names) == 0 {
-		return "", err
-	}
-	return names[len(names)-1], err
 }

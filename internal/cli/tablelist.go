@@ -27,14 +27,6 @@ func newTableListCommand() *cobra.Command {
 	return cmd
 }
 
-// clusterArgument returns an optional CLUSTER.
-func clusterArgument(args []string) string {
-	if len(args) == 0 {
-		return "hbase:///"
-	}
-	return args[0]
-}
-
 func listTables(ctx context.Context, s streams, client *hbase.Client) error {
 	tables, err := client.Tables(ctx)
 	if err != nil {

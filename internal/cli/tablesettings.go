@@ -178,14 +178,6 @@ func (f familySpec) addTo(schema *snapshot.Schema) {
 	schema.Families = append(schema.Families, family)
 }
 
-// repeatedFlag adds a flag that may be given many times.
-func repeatedFlag[T any](cmd *cobra.Command, target *[]T, name, kind, usage string, parse func(string) (T, error)) {
-	parsedFlag(cmd, target, name, kind, usage+"; may be repeated", func(text string) ([]T, error) {
-		value, err := parse(text)
-		return append(*target, value), err
-	})
-}
-
 func tableSettingsFlag(cmd *cobra.Command, target *[]setting, usage string) {
 	repeatedFlag(cmd, target, "set", "SETTING", usage, func(text string) (setting, error) { return parseSetting(text, tableAttributes()) })
 }

@@ -46,3 +46,27 @@ func newTaskCommand() *cobra.Command {
 	confDirFlag(cmd, &targetConf, "target-conf", "target")
 	return cmd
 }
+
+// serveLaunch makes this process one of a cluster's job.
+func serveLaunch(ctx context.Context, s streams, file string) error {
+	launch, err := engine.ReadLaunch(file)
+	if err != nil {
+		return err
+	}
+	resources, err := claimResources(job.Resources{Memory: launch.Memory, Workers: 1})
+	if err != nil {
+		return err
+	}
+	source, target, err := launch.Clients(s.storage(storage.Config{}))
+	if err != nil {
+		return err
+	}
+	node := engine.Node{Launch: launch, Client: target, Status: s.err, Open: func(ctx context.Context) (*job.Worker, error) {
+		plan, err := target.Path(launch.Plan)
+		if err != nil {
+			return nil, err
+		}
+		return job.OpenWorker(ctx, plan, source, target, resources)
+	}}
+	return node.Serve(ctx, s.in)
+}

@@ -68,13 +68,6 @@ func addTextFlags(cmd *cobra.Command, im *text.Import) {
 	flags.StringVar(&im.RejectFile, "reject-file", "", "text: the `FILE` for those (default _rejected.txt in the target directory, or for a live table a file here)")
 }
 
-func parseCountOrAll[T int | int64](text string, least, most T) (T, error) {
-	if strings.EqualFold(text, "all") {
-		return most, nil
-	}
-	return parseCount(text, least, most)
-}
-
 // namesField reports whether an expression has a col() without a family, which only a text can serve.
 func namesField(expression string) bool {
 	var reading text.Reading

@@ -8,6 +8,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/hshift/hshift/internal/engine"
+	"github.com/hshift/hshift/internal/job"
 	"github.com/hshift/hshift/internal/storage"
 )
 
@@ -78,4 +79,18 @@ func (o *throttleOptions) run(ctx context.Context, s streams, args []string) err
 		}
 		fmt.Fprintf(w, "The job in %s is %s, and has %s.\n", place.name, state, limit)
 	})
+}
+
+// throttled runs a job at the pace that `hshift throttle` sets meanwhile.
+func throttled(ctx context.Context, s streams, options job.Options, run func(context.Context) error) error {
+	return engine.Obey(ctx, options.Target, options.Storage, func(pace storage.Pace) {
+		switch {
+		case pace.Paused:
+			s.note("paused by `hshift throttle`; its --resume goes on")
+		case pace.Bandwidth > 0:
+			s.note("going on at %s/s, as `hshift throttle` asks", formatSize(pace.Bandwidth))
+		default:
+			s.note("going on without a cap, as `hshift throttle` asks")
+		}
+	}, run)
 }

@@ -9,7 +9,6 @@ import (
 	"maps"
 	"slices"
 	"strings"
-	"time"
 
 	"github.com/hshift/hshift/cell"
 	"github.com/hshift/hshift/internal/hbase"
@@ -163,28 +162,10 @@ func (t *Target) prepareFor(ctx context.Context, o LoadOptions, s status, files 
 	return len(planned.regions), t.shape(ctx, s, planned.schema, splits)
 }
 
-// rehearseCopy finds out, before a long copy, whether the servers can move what is
-// staged. A short one shows that as soon by itself.
-func (t *Target) rehearseCopy(ctx context.Context, o LoadOptions, files []load.File) error {
-	const short = 32 << 20
-	var size int64
-	for _, f := range files {
-		size += f.Size
-	}
-	if o.Move || size <= short {
-		return nil
-	}
-	schema := &snapshot.Schema{Families: []snapshot.Family{{Name: string(files[0].Family)}}}
-	return t.rehearse(ctx, &target.Table{Layout: target.BulkLoad, Schema: schema, Tags: []bool{false}, Created: time.Now().UnixMilli()})
-}
-
 // ErrAbsent returns the error for a load into a table that is not there.
 func (t *Target) ErrAbsent() error {
 	return fmt.Errorf("table %s does not exist; check its name, or pass --create", t.URL.Table)
 }
-
-// Exists reports whether the table is there.
-func (t *Target) Exists(ctx context.Context) (bool, error) { return t.cluster.Exists(ctx, t.URL.Table) }
 
 // inferSplits takes the keys that hshift left beside the files, or else the gaps between the files.
 func inferSplits(ctx context.Context, dir storage.Path, files []load.File) (splits [][]byte, err error) {

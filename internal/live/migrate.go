@@ -40,16 +40,6 @@ type Outcome struct {
 	Superseded int64 `json:"superseded"`
 }
 
-func (s status) String() string {
-	switch {
-	case s.schema == nil:
-		return "absent"
-	case s.empty:
-		return "empty"
-	}
-	return "holds data"
-}
-
 // JobDir returns the directory that a migration into the table writes to.
 func (t *Target) JobDir() storage.Path { return t.work.Join(jobName) }
 

@@ -92,39 +92,6 @@ func (t *Target) rehearsalName() snapshot.TableName {
 	return snapshot.TableName{Namespace: t.URL.Table.Namespace, Qualifier: "hshift_rehearsal_" + shortHash(t.work.String())}
 }
 
-// A status is the table as it is just now.
-type status struct {
-	schema  *snapshot.Schema // nil if there is no table
-	regions []hbase.Region
-	empty   bool
-}
-
-func (t *Target) status(ctx context.Context) (s status, err error) {
-	if err := t.cluster.CheckEnabled(ctx, t.URL.Table); errors.Is(err, hbase.ErrNoTable) {
-		return status{empty: true}, nil
-	} else if err != nil {
-		return s, err
-	}
-	if s.schema, err = t.cluster.Schema(ctx, t.URL.Table); err != nil {
-		return s, err
-	}
-	if s.regions, err = t.cluster.Regions(ctx, t.URL.Table); err != nil {
-		return s, err
-	}
-	// Raw, because a table of nothing but markers would hide what is loaded.
-	first := t.cluster.Scan(ctx, t.URL.Table, hbase.ScanOptions{Raw: true, KeysOnly: true, RowsHint: 1})
-	defer first.Close()
-	s.empty = !first.Next()
-	return s, first.Err()
-}
-
-func (s status) splits() (splits [][]byte) {
-	for _, r := range s.regions[1:] {
-		splits = append(splits, r.Start)
-	}
-	return splits
-}
-
 // shape creates the table with regions at the splits or, if it is there and empty, splits it at them.
 func (t *Target) shape(ctx context.Context, s status, schema *snapshot.Schema, splits [][]byte) error {
 	if s.schema == nil {

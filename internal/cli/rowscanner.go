@@ -3,7 +3,14 @@ package cli
 import (
 	"github.com/hshift/hshift/cell"
 	"github.com/hshift/hshift/internal/expr"
+	"github.com/hshift/hshift/internal/transform"
 )
+
+// A rowScanner is a scan of any kind of source.
+type rowScanner interface {
+	transform.Rows
+	Close()
+}
 
 // A rangesScanner runs scans one after another.
 type rangesScanner struct {

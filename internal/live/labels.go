@@ -1,0 +1,103 @@
+package live
+
+import (
+	"context"
+	"slices"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/hshift/hshift/cell"
+	"github.com/hshift/hshift/internal/fault"
+	"github.com/hshift/hshift/internal/snapshot"
+	"github.com/hshift/hshift/internal/source"
+	"github.com/hshift/hshift/internal/storage"
+)
+
+// Labels is what the user vouches for about the source's visibility labels, if anything.
+type Labels string
+
+// What a user can vouch for.
+const (
+	// SameLabels says that the target's cluster gives each label the number that the source's does.
+	SameLabels Labels = "same"
+	// NoLabels says that no cell of the source has a label.
+	NoLabels Labels = "none"
+)
+
+// CheckScannable refuses to copy a table by a scan that would silently leave cells out.
+func (t *Table) CheckScannable(ctx context.Context, labels Labels) error {
+	if !t.cluster.AtLeast(1, 2) {
+		return nil
+	}
+	guards, err := t.cluster.Guards(ctx)
+	switch {
+	case err != nil:
+		return err
+	case guards.Labels && labels != NoLabels:
+		return fault.Newf(fault.ErrUnsupported, "the cluster of table %s enforces visibility labels, so a scan would lose the labels and leave out the cells that user %s may not see; "+
+			"leave out --via scan, or pass --labels none if no cell of the table has a label", t.URL.Table, t.cluster.User())
+	case guards.Grants && t.cluster.AtLeast(2, 2):
+		return t.cluster.CheckReadsAll(ctx, t.URL.Table)
+	}
+	return nil
+}
+
+// refuseGuarded fails for a cell that would be open to more users without its tags.
+func (t *Table) refuseGuarded(c *cell.Cell) error {
+	if acl, label := source.Guards(c.Tags); acl || label {
+		return fault.Newf(fault.ErrUnsupported, "row %s of table %s has a cell ACL or a visibility label, which --via scan would lose; leave out --via scan, so that they travel with their cells",
+			cell.Escape(c.Row), t.URL.Table)
+	}
+	return nil
+}
+
+// CheckLabels refuses labelled cells from another cluster. A cell holds only
+// its labels' numbers, which each cluster hands out for itself.
+func (t *Target) CheckLabels(ctx context.Context, table *source.Table, raw bool, workers int) error {
+	if foreign, err := t.isForeign(ctx, table); err != nil || !foreign {
+		return err
+	}
+	survey, err := table.Survey(ctx)
+	if err != nil || !slices.ContainsFunc(survey.Families, func(f source.FamilySurvey) bool { return f.HasTags }) || neverHadLabels(ctx, table) {
+		return err
+	}
+	t.note("looking for visibility labels among the source's tags; --labels none skips this")
+	ranges, err := table.Ranges(ctx, max(survey.Total.StoredBytes/int64(4*workers), 1<<20))
+	if err != nil {
+		return err
+	}
+	group, ctx := errgroup.WithContext(ctx)
+	group.SetLimit(workers)
+	for _, r := range ranges {
+		group.Go(func() error {
+			cells := table.Scan(ctx, source.ScanOptions{Start: r.Start, Stop: r.Stop, Raw: raw})
+			defer cells.Close()
+			for cells.Next() {
+				if source.Labelled(cells.Cell()) {
+					return errForeignLabel(cells.Cell().Row)
+				}
+			}
+			return cells.Err()
+		})
+	}
+	return group.Wait()
+}
+
+func (t *Target) isForeign(ctx context.Context, table *source.Table) (bool, error) {
+	root, err := t.root(ctx)
+	return err == nil && !root.Contains(table.Path), err
+}
+
+func errForeignLabel(row []byte) error {
+	return fault.Newf(fault.ErrUnsupported, "row %s has a visibility label, and the source lies outside the target's cluster, where the label's number may mean another label or none; "+
+		"pass --labels same if both clusters have the same hbase:labels", cell.Escape(row))
+}
+
+// neverHadLabels reports whether a snapshot lies in the root of a cluster that has no hbase:labels.
+func neverHadLabels(ctx context.Context, table *source.Table) bool {
+	system, _ := table.Path.Parent().Parent().Join(snapshot.DataDir, "hbase").List(ctx) // if that fails, the cells are looked at
+	has := func(name string) bool {
+		return slices.ContainsFunc(system, func(e storage.Entry) bool { return e.Name == name })
+	}
+	return table.Kind == source.Snapshot && has("meta") && !has("labels")
+}

@@ -1,0 +1,55 @@
+package live
+
+import (
+	"context"
+	"errors"
+
+	"github.com/hshift/hshift/internal/hbase"
+	"github.com/hshift/hshift/internal/snapshot"
+)
+
+// A status is the table as it is just now.
+type status struct {
+	schema  *snapshot.Schema // nil if there is no table
+	regions []hbase.Region
+	empty   bool
+}
+
+func (t *Target) status(ctx context.Context) (s status, err error) {
+	if err := t.cluster.CheckEnabled(ctx, t.URL.Table); errors.Is(err, hbase.ErrNoTable) {
+		return status{empty: true}, nil
+	} else if err != nil {
+		return s, err
+	}
+	if s.schema, err = t.cluster.Schema(ctx, t.URL.Table); err != nil {
+		return s, err
+	}
+	if s.regions, err = t.cluster.Regions(ctx, t.URL.Table); err != nil {
+		return s, err
+	}
+	// Raw, because a table of nothing but markers would hide what is loaded.
+	first := t.cluster.Scan(ctx, t.URL.Table, hbase.ScanOptions{Raw: true, KeysOnly: true, RowsHint: 1})
+	defer first.Close()
+	s.empty = !first.Next()
+	return s, first.Err()
+}
+
+func (s status) splits() (splits [][]byte) {
+	for _, r := range s.regions[1:] {
+		splits = append(splits, r.Start)
+	}
+	return splits
+}
+
+func (s status) String() string {
+	switch {
+	case s.schema == nil:
+		return "absent"
+	case s.empty:
+		return "empty"
+	}
+	return "holds data"
+}
+
+// Exists reports whether the table is there.
+func (t *Target) Exists(ctx context.Context) (bool, error) { return t.cluster.Exists(ctx, t.URL.Table) }
