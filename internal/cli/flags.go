@@ -3,6 +3,8 @@ package cli
 import (
 	"errors"
 	"fmt"
+	"io/fs"
+	"math"
 	"math/big"
 	"regexp"
 	"slices"
@@ -47,6 +49,7 @@ func showDefault(cmd *cobra.Command, name, text string) { cmd.Flags().Lookup(nam
 // The values of the flags that set a family's attributes, in HBase's spelling.
 func compressionNames() []string { return []string{"NONE", "GZ", "SNAPPY", "LZ4", "ZSTD"} }
 func encodingNames() []string    { return []string{"NONE", "PREFIX", "DIFF", "FAST_DIFF", "ROW_INDEX_V1"} }
+func bloomNames() []string       { return []string{"NONE", "ROW", "ROWCOL", "ROWPREFIX_FIXED_LENGTH"} }
 
 // choiceFlag adds a flag that takes one of the choices, in any letter case and
 // with or without hyphens and underscores. The target gets the choice as it is spelled here.
@@ -72,6 +75,14 @@ func keyFlag(cmd *cobra.Command, target *[]byte, name, usage string) {
 func countFlag[T int | int64](cmd *cobra.Command, target *T, name string, least, most T, usage string) {
 	parsedFlag(cmd, target, name, "N", usage, func(text string) (T, error) { return parseCount(text, least, most) })
 	showDefault(cmd, name, formatCount(*target))
+}
+
+// optionalCountFlag adds a flag for which 0 is a value, so that the target stays nil unless it is given.
+func optionalCountFlag(cmd *cobra.Command, target **int64, name, usage string) {
+	parsedFlag(cmd, target, name, "N", usage, func(text string) (*int64, error) {
+		n, err := parseCount[int64](text, 0, math.MaxInt64)
+		return &n, err
+	})
 }
 
 var countPattern = regexp.MustCompile(`^[+-]?(\d+(_\d+)*|[1-9]\d{0,2}(,\d{3})+)$`)
@@ -125,4 +136,27 @@ func parseSize(text string) (int64, error) {
 		return 0, errors.New("the size is too large")
 	}
 	return whole.Int64(), nil
+}
+
+// repeatedFlag adds a flag that may be given many times.
+func repeatedFlag[T any](cmd *cobra.Command, target *[]T, name, kind, usage string, parse func(string) (T, error)) {
+	parsedFlag(cmd, target, name, kind, usage+"; may be repeated", func(text string) ([]T, error) {
+		value, err := parse(text)
+		return append(*target, value), err
+	})
+}
+
+func parseCountOrAll[T int | int64](text string, least, most T) (T, error) {
+	if strings.EqualFold(text, "all") {
+		return most, nil
+	}
+	return parseCount(text, least, most)
+}
+
+func parseMode(text string) (fs.FileMode, error) {
+	mode, err := strconv.ParseUint(strings.TrimSpace(text), 8, 9)
+	if err != nil {
+		return 0, errors.New("write three octal digits, such as 640")
+	}
+	return fs.FileMode(mode), nil
 }

@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"cmp"
 	"os"
 	"runtime"
 	"runtime/debug"
@@ -111,11 +112,16 @@ func (o *jobOptions) canonicalSettings() (job.Settings, error) {
 	if err != nil {
 		return settings, err
 	}
-	if settings.Key, settings.Merge = key.String(), o.collisions == "merge"; o.asOf != 0 {
+	settings.Key = key.String()
+	settings.Merge = o.collisions == "merge"
+	if o.asOf != 0 {
 		settings.AsOf = &o.asOf
 	}
 	return settings, nil
 }
+
+// orCores returns the value of a --workers flag whose default is one for each core.
+func orCores(workers int) int { return cmp.Or(workers, runtime.GOMAXPROCS(0)) }
 
 // claimResources fills in the workers, and tells the garbage collector of the budget.
 func claimResources(r job.Resources) (job.Resources, error) {

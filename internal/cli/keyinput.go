@@ -15,7 +15,7 @@ import (
 )
 
 // eachKey calls use with each argument or, if there are none, with each line of stdin that is not empty.
-func eachKey(ctx context.Context, s streams, args []string, stdin io.Reader, use func(key []byte) error) error {
+func eachKey(ctx context.Context, s streams, args []string, use func(key []byte) error) error {
 	useText := func(text string) error {
 		key, err := parseRow(text)
 		if err == nil {
@@ -36,7 +36,7 @@ func eachKey(ctx context.Context, s streams, args []string, stdin io.Reader, use
 	}
 	// Spaces cannot be refused or trimmed, since scan prints those of a key as they are.
 	noteSpace := sync.OnceFunc(func() { s.note("a line begins or ends with a space, which counts as part of its key") })
-	return eachLine(ctx, stdin, func(line string) error {
+	return eachLine(ctx, s.in, func(line string) error {
 		if strings.ContainsFunc(line, unicode.IsControl) {
 			return fault.Newf(fault.ErrUsage, `it holds a tab or another control character; give one key on each line, in UTF-8, with such bytes as \xNN`)
 		}
@@ -80,6 +80,15 @@ func parseRow(text string) ([]byte, error) {
 	}
 	if len(row) == 0 || len(row) > cell.MaxRowLength {
 		return nil, fault.Newf(fault.ErrUsage, "it has %d bytes, but a row key has 1 to %d", len(row), cell.MaxRowLength)
+	}
+	return row, nil
+}
+
+// rowArgument reads a ROW.
+func rowArgument(text string) ([]byte, error) {
+	row, err := parseRow(text)
+	if err != nil {
+		return nil, fmt.Errorf("ROW: %w", err)
 	}
 	return row, nil
 }

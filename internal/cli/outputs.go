@@ -128,8 +128,7 @@ func (all others) prepare(ctx context.Context, s streams, client *storage.Client
 		if out.of != nil && out.of.result.Report != nil {
 			table = out.of.result.Table
 		}
-		err := out.prepare(ctx, s, client, first, table, places)
-		if err != nil {
+		if err := out.prepare(ctx, s, client, first, table, places); err != nil {
 			return fmt.Errorf("output %s: %w", out.target, err)
 		}
 		places = append(places, out.place)
@@ -170,14 +169,12 @@ func (out *output) prepare(ctx context.Context, s streams, client *storage.Clien
 		return err
 	}
 	options := first
-	if options.Settings = settings.ReadingAs(first.Settings); out.afterwards(first.Source, settings) {
+	options.Settings = settings.ReadingAs(first.Settings)
+	if out.afterwards(first.Source, settings) {
 		return out.checkAhead(ctx, s, options)
 	}
-	if out.place.live != nil {
-		if err := out.place.live.ForgetIfDropped(ctx, o.dryRun); err != nil {
-			return err
-		}
-		out.place.dir = out.place.live.JobDir()
+	if err := out.place.forgetIfDropped(ctx, o.dryRun); err != nil {
+		return err
 	}
 	options.Target = out.place.dir
 	if out.migration, err = out.place.prepare(ctx, options); err != nil {
@@ -207,7 +204,8 @@ func (all others) run(ctx context.Context, display *progress) (err error) {
 			continue
 		}
 		started := time.Now()
-		if display.Phase("", 0, 0); out.result.State != job.Done {
+		display.Phase("", 0, 0)
+		if out.result.State != job.Done {
 			s.note("now the output %s", out.place.name)
 		}
 		announce(s, out.result.Report)
@@ -272,14 +270,11 @@ func printOutputs(w io.Writer, results []migrateResult, dryRun bool) {
 			printPlan(w, r)
 			continue
 		}
-		what, proof := "Table "+r.Table, "not verified"
+		what := "Table " + r.Table
 		if r.Index != nil {
 			what = fmt.Sprintf("Index %s on %s", r.Table, r.Index)
 		}
-		if r.Verified {
-			proof = "read back and verified"
-		}
-		fmt.Fprintf(w, "%s: %s in %s; %s.\n", what, plural(r.Rows, "row"), summarize(r.After), proof)
+		fmt.Fprintf(w, "%s: %s in %s; %s.\n", what, plural(r.Rows, "row"), summarize(r.After), describeProof(r.Report))
 		printLedger(w, r.Ledger)
 		printNextStep(w, r)
 	}

@@ -124,10 +124,7 @@ func printResult(w io.Writer, r migrateResult) {
 	printLedger(w, r.Ledger)
 	printLines(w, r.Text)
 
-	proof := "not verified"
-	if r.Verified {
-		proof = "read back and verified"
-	}
+	proof := describeProof(r.Report)
 	if r.CopiedFiles > 0 {
 		proof = plural(r.CopiedFiles, "file") + " copied whole, " + proof
 	}
@@ -136,6 +133,10 @@ func printResult(w io.Writer, r migrateResult) {
 		amount = plural(r.Ledger.Written, "cell")
 	}
 	fmt.Fprintf(w, "\nDone in %.1f s: %s, %s.\n", r.Seconds, amount, proof)
+}
+
+func describeProof(r *job.Report) string {
+	return either(r.Verified, "read back and verified", "not verified")
 }
 
 func printNextStep(w io.Writer, r migrateResult) {
@@ -159,11 +160,37 @@ func printLedger(w io.Writer, l job.Ledger) {
 func summarize(regions []job.RegionReport) string {
 	var total, largest int64
 	for _, r := range regions {
-		total, largest = total+r.StoredBytes, max(largest, r.StoredBytes)
+		total += r.StoredBytes
+		largest = max(largest, r.StoredBytes)
 	}
 	text := plural(len(regions), "region") + ", " + formatSize(total)
 	if len(regions) > 1 && total > 0 {
 		text += fmt.Sprintf(", the largest %.2f times the mean", float64(largest)*float64(len(regions))/float64(total))
 	}
 	return text
+}
+
+func describeSource(r *job.Report) string {
+	if r.Text == nil {
+		return summarize(r.Before)
+	}
+	return fmt.Sprintf("%s, %s, %s", plural(r.Text.Files, "file"), plural(r.Text.Lines, "line"), formatSize(r.Before[0].StoredBytes))
+}
+
+// printLines tells of the lines that did not simply become rows.
+func printLines(w io.Writer, t *job.TextReport) {
+	if t == nil {
+		return
+	}
+	if t.Repeated > 0 {
+		fmt.Fprintf(w, "Repeated: %s had the key of an earlier one; in each column the later line won.\n", plural(t.Repeated, "line"))
+	}
+	if t.Valueless > 0 {
+		fmt.Fprintf(w, "Empty: %s had no value to store, and made no row.\n", plural(t.Valueless, "line"))
+	}
+	if t.RejectFile != "" {
+		fmt.Fprintf(w, "Rejected: %s, kept in %s. The first: %s\n", plural(t.Rejected, "line"), t.RejectFile, t.FirstRejected)
+	} else if t.Rejected > 0 {
+		fmt.Fprintf(w, "Bad: %s. The first: %s\n", plural(t.Rejected, "line"), t.FirstRejected)
+	}
 }

@@ -8,6 +8,8 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/hshift/hshift/cell"
+	"github.com/hshift/hshift/internal/expr"
+	"github.com/hshift/hshift/internal/snapshot"
 )
 
 type scanOptions struct {
@@ -50,7 +52,7 @@ func (o *scanOptions) run(ctx context.Context, s streams, args []string) error {
 	if err != nil {
 		return err
 	}
-	format, err := chooseFormat(s, o.format, shellFormat("ROW", "COLUMN+CELL", appendRow, appendColumnAndVersion))
+	format, err := chooseFormat(s, o.format, scanFormat())
 	if err != nil {
 		return err
 	}
@@ -64,9 +66,22 @@ func (o *scanOptions) run(ctx context.Context, s streams, args []string) error {
 	})
 }
 
+// scanFormat is how the HBase shell prints a scan.
+func scanFormat() cellFormat {
+	return shellFormat("ROW", "COLUMN+CELL", appendRow, appendColumnAndVersion)
+}
+
 func appendRow(dst []byte, c *cell.Cell) []byte { return cell.AppendEscaped(dst, c.Row) }
 
 func appendColumnAndVersion(dst []byte, c *cell.Cell) []byte {
 	dst = appendColumn(append(dst, "column="...), c)
 	return appendShellVersion(append(dst, ", "...), c)
+}
+
+// begin scans rows, which are old keys if the options say so.
+func (o *scanOptions) begin(s streams, schema *snapshot.Schema, rows expr.Range, scan func(expr.Range) rowScanner) (rowScanner, error) {
+	if o.oldKey {
+		return scanOldKeys(s, schema, rows, scan)
+	}
+	return scan(rows), nil
 }

@@ -1,11 +1,10 @@
 package cli
 
 import (
+	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"io"
-	"io/fs"
 	"strconv"
 	"strings"
 	"sync/atomic"
@@ -101,14 +100,6 @@ func parseMegabytes(text string) (int64, error) {
 	return parseSize(text)
 }
 
-func parseMode(text string) (fs.FileMode, error) {
-	mode, err := strconv.ParseUint(strings.TrimSpace(text), 8, 9)
-	if err != nil {
-		return 0, errors.New("write three octal digits, such as 640")
-	}
-	return fs.FileMode(mode), nil
-}
-
 func (o *exportOptions) run(ctx context.Context, s streams, _ []string) error {
 	properties, err := readDefinitions(s, o.definitions, func(name, _ string) (bool, error) { return name == "hbase.rootdir", nil })
 	if err != nil {
@@ -122,9 +113,8 @@ func (o *exportOptions) run(ctx context.Context, s streams, _ []string) error {
 	if o.export.To, err = exportRoot(client.WithConfDir(o.targetConf), o.to); err != nil {
 		return err
 	}
-	if o.export.Workers = min(o.mappers, maxMappers); o.mappers == 0 {
-		o.export.Workers = defaultMappers
-	} else if o.mappers > 1 && o.bandwidth > 0 {
+	o.export.Workers = min(cmp.Or(o.mappers, defaultMappers), maxMappers)
+	if o.mappers > 1 && o.bandwidth > 0 {
 		s.note("--bandwidth caps the whole export at %s/s; ExportSnapshot allows that much to each mapper", formatSize(o.bandwidth))
 	}
 	o.export.Progress = exportProgress(s.err)

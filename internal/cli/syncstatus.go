@@ -5,9 +5,6 @@ import (
 	"fmt"
 	"io"
 	"path"
-
-	"github.com/hshift/hshift/internal/live"
-	"github.com/hshift/hshift/internal/storage"
 )
 
 // syncStatus is what status says of a table that sync has worked on.
@@ -26,17 +23,17 @@ type syncStatus struct {
 
 // syncStatus returns nil if there has been no sync.
 func (p place) syncStatus(ctx context.Context) (*syncStatus, error) {
-	var state *live.SyncState
-	var err error
-	if p.live != nil {
-		state, err = p.live.SyncState(ctx)
+	if p.live == nil {
+		return nil, nil
 	}
+	state, err := p.live.SyncState(ctx)
 	if state == nil {
 		return nil, err
 	}
 	return &syncStatus{
-		state.Rounds, state.Settings.Key, state.Base.Snapshot, state.Base.Taken, append([]string{}, state.Indexes...),
-		state.Pending != nil, state.CutOver != nil, state.Settings.Live,
+		Rounds: state.Rounds, Key: state.Settings.Key, Snapshot: state.Base.Snapshot, Taken: state.Base.Taken,
+		Indexes: append([]string{}, state.Indexes...), Unfinished: state.Pending != nil, CutOver: state.CutOver != nil,
+		source: state.Settings.Live,
 	}, nil
 }
 
@@ -52,17 +49,4 @@ func (s *syncStatus) print(w io.Writer) {
 	if s.CutOver {
 		fmt.Fprintln(w, "It has been cut over to.")
 	}
-}
-
-// releaseRounds deletes the source's snapshots that sync has taken, and returns the name of the last.
-func (o *cleanOptions) releaseRounds(ctx context.Context, s streams, client *storage.Client, dir storage.Path, location string) (string, error) {
-	table, err := connect(ctx, s, client, location, o.sourceConf)
-	if err != nil {
-		return "", err
-	}
-	names, err := table.ReleaseAll(ctx, dir)
-	if len(names) == 0 {
-		return "", err
-	}
-	return names[len(names)-1], err
 }

@@ -65,7 +65,7 @@ func familyAttributes() map[string]valueParser {
 		snapshot.AttrVersions: wholeNumber(1), snapshot.AttrMinVersions: wholeNumber(0), snapshot.AttrTTL: seconds,
 		snapshot.AttrKeepDeletedCells: oneOf("FALSE", "TRUE", "TTL"), snapshot.AttrNewVersionBehavior: boolean,
 		snapshot.AttrBlockSize: byteCount, snapshot.AttrEncoding: oneOf(encodingNames()...),
-		snapshot.AttrBloom:       oneOf("NONE", "ROW", "ROWCOL", "ROWPREFIX_FIXED_LENGTH"),
+		snapshot.AttrBloom:       oneOf(bloomNames()...),
 		snapshot.AttrCompression: codec, "COMPRESSION_COMPACT": codec, "COMPRESSION_COMPACT_MAJOR": codec, "COMPRESSION_COMPACT_MINOR": codec,
 		snapshot.AttrMOB: boolean, "MOB_THRESHOLD": byteCount, "MOB_COMPACT_PARTITION_POLICY": oneOf("DAILY", "WEEKLY", "MONTHLY"),
 		"IN_MEMORY": boolean, "IN_MEMORY_COMPACTION": oneOf("NONE", "BASIC", "EAGER", "ADAPTIVE"),
@@ -96,7 +96,8 @@ type setting struct {
 func parseSetting(text string, known map[string]valueParser) (setting, error) {
 	const metadata = "METADATA:"
 	name, value, ok := strings.Cut(text, "=")
-	if name, value = strings.TrimSpace(name), strings.TrimSpace(value); !ok || name == "" {
+	name, value = strings.TrimSpace(name), strings.TrimSpace(value)
+	if !ok || name == "" {
 		return setting{}, fmt.Errorf("%q is no setting; write NAME=VALUE", text)
 	}
 	if strings.IndexAny(value, `>'"`) == 0 {
@@ -115,7 +116,8 @@ func parseSetting(text string, known map[string]valueParser) (setting, error) {
 	case !ok:
 		return s, fmt.Errorf("%s is no setting here; those are %s, a name with a dot, and METADATA:NAME", name, strings.Join(slices.Sorted(maps.Keys(known)), ", "))
 	default:
-		if s.name = strings.ToUpper(name); s.value != "" {
+		s.name = strings.ToUpper(name)
+		if s.value != "" {
 			if s.value, err = parse(s.value); err != nil {
 				return s, fmt.Errorf("%s: %w", s.name, err)
 			}
@@ -174,14 +176,6 @@ func (f familySpec) addTo(schema *snapshot.Schema) {
 	family := snapshot.Family{Name: f.name, Attributes: map[string]string{}, Configuration: map[string]string{}}
 	applySettings(f.settings, family.Attributes, family.Configuration)
 	schema.Families = append(schema.Families, family)
-}
-
-// repeatedFlag adds a flag that may be given many times.
-func repeatedFlag[T any](cmd *cobra.Command, target *[]T, name, kind, usage string, parse func(string) (T, error)) {
-	parsedFlag(cmd, target, name, kind, usage+"; may be repeated", func(text string) ([]T, error) {
-		value, err := parse(text)
-		return append(*target, value), err
-	})
 }
 
 func tableSettingsFlag(cmd *cobra.Command, target *[]setting, usage string) {

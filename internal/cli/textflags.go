@@ -58,10 +58,7 @@ func addTextFlags(cmd *cobra.Command, im *text.Import) {
 		}
 		return cell.Escape(separator), err
 	})
-	parsedFlag(cmd, &im.SkipLines, "skip-lines", "N", "text: pass over the first lines of each file", func(text string) (*int64, error) {
-		n, err := parseCount[int64](text, 0, math.MaxInt64)
-		return &n, err
-	})
+	optionalCountFlag(cmd, &im.SkipLines, "skip-lines", "text: pass over the first lines of each file")
 	flags.BoolVar(&im.SkipEmpty, "skip-empty", false, "text: make no cell of an empty field")
 	flags.BoolVar(&im.ShortLines, "short-lines", false, "text: take lines that lack their last fields")
 	flags.BoolVar(&im.AnyBytes, "any-bytes", false, "text: take bytes that are not UTF-8 as they are")
@@ -69,13 +66,6 @@ func addTextFlags(cmd *cobra.Command, im *text.Import) {
 		return parseCountOrAll[int64](text, 0, math.MaxInt64)
 	}, "all")
 	flags.StringVar(&im.RejectFile, "reject-file", "", "text: the `FILE` for those (default _rejected.txt in the target directory, or for a live table a file here)")
-}
-
-func parseCountOrAll[T int | int64](text string, least, most T) (T, error) {
-	if strings.EqualFold(text, "all") {
-		return most, nil
-	}
-	return parseCount(text, least, most)
 }
 
 // namesField reports whether an expression has a col() without a family, which only a text can serve.
@@ -94,7 +84,8 @@ func (o *jobOptions) qualified() (s job.Settings, err error) {
 		err = cmp.Or(err, failure)
 		return qualified
 	}
-	s.Key, s.Where, s.Set, s.Aggregate = qualify(s.Key), qualify(s.Where), slices.Clone(s.Set), slices.Clone(s.Aggregate)
+	s.Key, s.Where = qualify(s.Key), qualify(s.Where)
+	s.Set, s.Aggregate = slices.Clone(s.Set), slices.Clone(s.Aggregate)
 	for _, assignments := range [][]string{s.Set, s.Aggregate} {
 		for i, assignment := range assignments {
 			if column, value, ok := strings.Cut(assignment, "="); ok {

@@ -2,11 +2,9 @@ package index
 
 import (
 	"bytes"
-	"math"
 	"slices"
 
 	"github.com/hshift/hshift/cell"
-	"github.com/hshift/hshift/internal/fault"
 	"github.com/hshift/hshift/internal/snapshot"
 	"github.com/hshift/hshift/internal/transform"
 )
@@ -112,7 +110,9 @@ func (b *builder) Next() bool {
 
 func (b *builder) nextRow() bool {
 	more := b.err == nil && b.entries.Next()
-	if b.tally.Filtered, b.entries.taken = b.tally.Filtered+b.entries.taken, 0; !more {
+	b.tally.Filtered += b.entries.taken
+	b.entries.taken = 0
+	if !more {
 		return false
 	}
 	e := b.entries.Entry()
@@ -120,7 +120,8 @@ func (b *builder) nextRow() bool {
 	if key, b.err = b.layout.Row(e.Value, e.Key); b.err != nil {
 		return false
 	}
-	if b.set(key, e, b.asOf); b.layout.style == List {
+	b.set(key, e, b.asOf)
+	if b.layout.style == List {
 		b.all[0].Qualifier, b.all[0].Value = e.Key, nil
 	}
 	return true
@@ -134,54 +135,4 @@ func (b *builder) Err() error {
 		return b.err
 	}
 	return b.entries.Err()
-}
-
-type lists struct {
-	keys  transform.Rows
-	taken func(*cell.Cell)
-	list  cell.Cell
-	more  bool // keys stands on the first cell of the next list
-	err   error
-}
-
-// JoinLists takes an Ending's rows once they are sorted, and yields one cell for
-// each list. Every cell that goes into a list is first shown to taken.
-func JoinLists(keys transform.Rows, taken func(*cell.Cell)) transform.Rows {
-	return &lists{keys: keys, taken: taken, more: keys.Next(), list: cell.Cell{Family: []byte(Family), Qualifier: []byte(Qualifier), Type: cell.Put}}
-}
-
-func (l *lists) Next() bool {
-	if !l.more {
-		return false
-	}
-	list := &l.list
-	list.Row, list.Value, list.Timestamp = append(list.Row[:0], l.keys.Cell().Row...), list.Value[:0], math.MinInt64
-	for {
-		c := l.keys.Cell()
-		l.taken(c)
-		list.Value, list.Timestamp = append(list.Value, c.Qualifier...), max(list.Timestamp, c.Timestamp)
-		if len(list.Value) > MaxListSize {
-			l.more, l.err = false, fault.Newf(fault.ErrKey, "the keys of index row %s do not fit in the 10 MiB that HBase lets a client write as one cell; "+
-				"the style %s has no such limit", cell.Escape(list.Row), Rows)
-			return false
-		}
-		if l.more = l.keys.Next(); !l.more {
-			return l.keys.Err() == nil
-		}
-		if l.keys.NewRow() {
-			return true
-		}
-		list.Value = append(list.Value, Separator)
-	}
-}
-
-func (l *lists) Cell() *cell.Cell { return &l.list }
-
-func (l *lists) NewRow() bool { return true }
-
-func (l *lists) Err() error {
-	if l.err != nil {
-		return l.err
-	}
-	return l.keys.Err()
 }

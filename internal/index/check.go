@@ -69,7 +69,7 @@ func (d *Definition) Check(ctx context.Context, data, index *source.Table, asOf 
 	if err != nil {
 		return nil, err
 	}
-	check := &Check{c.Equal, c.Source.Rows, c.Target.Rows, c.DifferingRows, c.Complete, []Fault{}}
+	check := &Check{Equal: c.Equal, Expected: c.Source.Rows, Entries: c.Target.Rows, Wrong: c.DifferingRows, Complete: c.Complete, Faults: []Fault{}}
 	for _, difference := range c.Differences {
 		f, err := d.faultOf(difference)
 		if err != nil {
@@ -166,9 +166,9 @@ func (p *pairs) Next() bool {
 		case len(e.Value) == 0:
 			continue
 		case p.listing:
-			key, p.list, p.listing = bytes.Cut(p.list, []byte{Separator})
+			key, p.list, p.listing = bytes.Cut(p.list, []byte{separator})
 		default:
-			key, p.list, p.listing = bytes.Cut(e.Value, []byte{Separator})
+			key, p.list, p.listing = bytes.Cut(e.Value, []byte{separator})
 		}
 		p.key = append(append(appendEscaped(p.key[:0], row), 0, 0), key...)
 		p.set(p.key, &Entry{Covered: e.Covered}, math.MinInt64)

@@ -20,10 +20,10 @@ import (
 const (
 	// MaxSize bounds a file, and also the text of all its values once aliases are followed.
 	MaxSize = 4 << 20
-	// MaxSections bounds the outputs and indexes of a job.
-	MaxSections = 32
-	// Version is that of the format, which a file may state.
-	Version = "1"
+	// maxSections bounds the outputs and indexes of a job.
+	maxSections = 32
+	// formatVersion is that of the format, which a file may state.
+	formatVersion = "1"
 )
 
 // A Section is the top of a file, or one of its outputs or indexes.
@@ -72,7 +72,8 @@ func (s *Section) Take(name string) (*Value, error) {
 		return nil, nil
 	}
 	f := s.Fields[i]
-	if s.Fields = slices.Delete(s.Fields, i, i+1); len(f.Values) != 1 || f.Values[0].Text == "" {
+	s.Fields = slices.Delete(s.Fields, i, i+1)
+	if len(f.Values) != 1 || f.Values[0].Text == "" {
 		return nil, f.Errorf("%s takes one value", f.Name)
 	}
 	return &f.Values[0], nil
@@ -89,11 +90,11 @@ func Read(name string) (*Section, error) {
 	if err != nil {
 		return nil, fmt.Errorf("job file: %w", err)
 	}
-	return Parse(name, data)
+	return parse(name, data)
 }
 
-// Parse reads the content of a file. Its errors are of class fault.ErrUsage.
-func Parse(name string, data []byte) (*Section, error) {
+// parse reads the content of a file. Its errors are of class fault.ErrUsage.
+func parse(name string, data []byte) (*Section, error) {
 	if len(data) > MaxSize {
 		return nil, fault.Newf(fault.ErrUsage, "%s is larger than the %d MiB that a job file may have", name, MaxSize>>20)
 	}
@@ -144,15 +145,16 @@ func (p *parser) top(root *yaml.Node) (*Section, error) {
 		return nil, err
 	}
 	version, err := s.Take("version")
-	if version != nil && version.Text != Version {
-		return nil, version.Errorf("the job file is of version %.20s, and this hshift knows only version %s; how many versions of a cell to take is `versions`", version.Text, Version)
+	if version != nil && version.Text != formatVersion {
+		return nil, version.Errorf("the job file is of version %.20s, and this hshift knows only version %s; how many versions of a cell to take is `versions`", version.Text, formatVersion)
 	}
 	return s, err
 }
 
 func (p *parser) section(n *yaml.Node) (*Section, error) {
 	s := &Section{Place: p.at(n)}
-	if n = resolve(n); n.Kind != yaml.MappingNode {
+	n = resolve(n)
+	if n.Kind != yaml.MappingNode {
 		return nil, s.Errorf("fields are expected here, each as `name: value`, with a space after the colon")
 	}
 	seen := map[string]int{}
@@ -183,12 +185,14 @@ func (p *parser) section(n *yaml.Node) (*Section, error) {
 }
 
 func (p *parser) sectionList(n *yaml.Node, name Value) (list []*Section, err error) {
-	if n = resolve(n); n.Kind != yaml.SequenceNode {
+	n = resolve(n)
+	if n.Kind != yaml.SequenceNode {
 		return nil, name.Errorf("%s is a list: begin each of its items with `- `", name.Text)
 	}
 	for _, item := range n.Content {
-		if p.sections++; p.sections > MaxSections {
-			return nil, p.at(item).Errorf("a job may have at most %d outputs and indexes", MaxSections)
+		p.sections++
+		if p.sections > maxSections {
+			return nil, p.at(item).Errorf("a job may have at most %d outputs and indexes", maxSections)
 		}
 		s, err := p.section(item)
 		if err != nil {
@@ -201,7 +205,8 @@ func (p *parser) sectionList(n *yaml.Node, name Value) (list []*Section, err err
 
 func (p *parser) values(n *yaml.Node, name string) (values []Value, err error) {
 	items := []*yaml.Node{n}
-	if n = resolve(n); n.Kind == yaml.SequenceNode {
+	n = resolve(n)
+	if n.Kind == yaml.SequenceNode {
 		items = n.Content
 	}
 	for _, item := range items {
@@ -232,7 +237,8 @@ func (p *parser) values(n *yaml.Node, name string) (values []Value, err error) {
 func (p *parser) text(n *yaml.Node, name string) (Value, error) {
 	v := Value{Place: p.at(n)}
 	n = resolve(n)
-	switch p.size += len(n.Value) + 1; {
+	p.size += len(n.Value) + 1
+	switch {
 	case p.size > MaxSize:
 		return v, v.Errorf("with its aliases followed, the file is larger than the %d MiB that a job file may have", MaxSize>>20)
 	case n.Kind != yaml.ScalarNode:
@@ -244,7 +250,8 @@ func (p *parser) text(n *yaml.Node, name string) (Value, error) {
 	case n.Style&yaml.DoubleQuotedStyle != 0 && p.hasByteEscape(n):
 		return v, v.Errorf(`in double quotes YAML makes a character of \xNN, not a byte; put single quotes round the value of %.80s`, name)
 	}
-	if v.Text = n.Value; n.Style&(yaml.LiteralStyle|yaml.FoldedStyle) != 0 {
+	v.Text = n.Value
+	if n.Style&(yaml.LiteralStyle|yaml.FoldedStyle) != 0 {
 		v.Text = strings.TrimRight(v.Text, "\n")
 	}
 	return v, nil

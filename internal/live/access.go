@@ -1,0 +1,114 @@
+package live
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"slices"
+	"strings"
+
+	"github.com/hshift/hshift/cell"
+	"github.com/hshift/hshift/internal/hbase"
+	"github.com/hshift/hshift/internal/snapshot"
+	"github.com/hshift/hshift/internal/source"
+	"github.com/hshift/hshift/internal/storage"
+)
+
+// NoteGrants tells of the table's grants that another will not have. Into is nil for a directory.
+func (t *Table) NoteGrants(ctx context.Context, into *Target) {
+	if !t.cluster.AtLeast(2, 2) {
+		return
+	}
+	if guards, err := t.cluster.Guards(ctx); err != nil || !guards.Grants {
+		return
+	}
+	grants, err := t.cluster.Grants(ctx, t.URL.Table)
+	if err != nil {
+		t.note(fmt.Sprintf("the new table gets none of the source's grants, and hshift %v", err))
+		return
+	}
+	name, has := t.URL.Table, []hbase.Grant(nil)
+	if into != nil {
+		name = into.URL.Table
+		if exists, _ := into.Exists(ctx); exists {
+			has, _ = into.cluster.Grants(ctx, name) // those that cannot be seen are listed
+		} else {
+			has = []hbase.Grant{{User: into.cluster.User(), Actions: "RWXCA"}} // as HBase gives a table's maker
+		}
+	}
+	var statements []string
+	for _, g := range grants {
+		if !slices.ContainsFunc(has, func(other hbase.Grant) bool { return other.Covers(g) }) {
+			statements = append(statements, "\n  "+g.Statement(name))
+		}
+	}
+	if len(statements) > 0 {
+		t.note(fmt.Sprintf("the new table will not have these grants of %s; to give them in the HBase shell:%s", t.URL.Table, strings.Join(statements, "")))
+	}
+}
+
+// keepPrivate closes the work directory of a secured cluster to other users, unless the flags open it.
+func (t *Target) keepPrivate(ctx context.Context) error {
+	if !t.cluster.Secured() || t.access != (storage.Access{}) {
+		return nil
+	}
+	marker := t.work.Join("private") // a directory is made only with a file
+	if err := marker.WriteFile(ctx, nil); err != nil && !errors.Is(err, fs.ErrExist) {
+		return fmt.Errorf("cannot stage files: %w; choose another directory with --staging", err)
+	}
+	if err := t.work.FS.SetAccess(ctx, t.work.Name, storage.Access{Mode: 0o700}); err != nil && !errors.Is(err, errors.ErrUnsupported) {
+		return err
+	}
+	return marker.Remove(ctx)
+}
+
+// loadedFiles returns the table's bulk-loaded files on a secured cluster, as far as the user may see them.
+func (t *Target) loadedFiles(ctx context.Context) map[string]storage.Path {
+	files := map[string]storage.Path{}
+	var walk func(dir storage.Path, depth int)
+	walk = func(dir storage.Path, depth int) {
+		entries, _ := dir.List(ctx) // what is closed to us stays as HBase made it
+		for _, e := range entries {
+			if path := dir.Join(e.Name); e.IsDir && depth > 0 && e.Name[0] != '.' {
+				walk(path, depth-1)
+			} else if depth == 0 && strings.HasSuffix(e.Name, "_") && strings.Contains(e.Name, "_SeqId_") {
+				files[path.Name] = path
+			}
+		}
+	}
+	if root, err := t.root(ctx); err == nil && t.cluster.Secured() {
+		walk(root.Join(snapshot.DataDir, t.URL.Table.Namespace, t.URL.Table.Qualifier), 2)
+	}
+	return files
+}
+
+// protectLoaded gives the files that have come since an earlier look the mode of HBase's own.
+// Servers make each file that they load writable by all, and leave it ours.
+func (t *Target) protectLoaded(ctx context.Context, earlier map[string]storage.Path) {
+	for name, path := range t.loadedFiles(ctx) {
+		if _, old := earlier[name]; !old {
+			_ = path.FS.SetAccess(ctx, name, storage.Access{Mode: 0o644}) // it may be another's, or compacted away
+		}
+	}
+}
+
+// readLoaded opens the table to check a load: through a snapshot, or through a scan if the user may not have that.
+func (t *Target) readLoaded(ctx context.Context) (*source.Table, func() error, error) {
+	table, release, err := t.readAs(ctx, t.proofName())
+	if !errors.Is(err, fs.ErrPermission) && !errors.Is(err, hbase.ErrDenied) {
+		return table, release, err
+	}
+	const name = "scan"
+	t.note(fmt.Sprintf("user %s may not read a snapshot's files, so the table is checked by a scan", t.cluster.User()))
+	if err = t.keepPrivate(ctx); err == nil {
+		err = t.dump(ctx, t.work.Join(name), false, true, func(c *cell.Cell) error {
+			c.Tags = source.WithoutMOB(c.Tags)
+			return nil
+		})
+	}
+	if err == nil {
+		table, err = source.Open(ctx, t.work.Join(name), source.Options{})
+	}
+	return table, func() error { return errors.Join(release(), t.tidy(ctx, name)) }, err
+}
