@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/dustin/go-humanize"
@@ -53,6 +54,7 @@ func (t *Target) checkTable(f *findings, schema *snapshot.Schema) {
 		}
 	}
 	if len(coprocessors) > 0 {
+		slices.Sort(coprocessors)
 		t.note(fmt.Sprintf("a bulk load bypasses the put hooks of the table's coprocessors, so an index that they keep will lack these rows: %s", strings.Join(coprocessors, ", ")))
 	}
 }

@@ -255,6 +255,9 @@ func (s *Sync) checkTarget(ctx context.Context) (status, error) {
 		if rows.Next() {
 			return now, fmt.Errorf("table %s has been emptied since it was built; migrate anew", s.URL.Table)
 		}
+		if err := rows.Err(); err != nil {
+			return now, err
+		}
 	}
 	return now, delta.Check(ctx, s.state.Settings, s.base, now.schema)
 }

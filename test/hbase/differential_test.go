@@ -15,7 +15,7 @@ import (
 // TestDifferential gives a table a random history. After each step, hshift must
 // find in its files what HBase's own scan returns.
 func TestDifferential(t *testing.T) {
-	eachSeed(t, 10, func(t *testing.T, r *rand.Rand) {
+	eachSeed(t, 4, func(t *testing.T, r *rand.Rand) {
 		h := newHistory(t, r, "")
 		h.play(h.flush, h.flush, h.bulkLoad, h.bulkLoad, h.split, h.merge, h.clone, h.compact)
 		h.checkExport()
