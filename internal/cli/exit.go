@@ -8,6 +8,7 @@ import (
 	"os"
 	"os/signal"
 	"runtime"
+	"slices"
 	"strings"
 	"syscall"
 
@@ -90,7 +91,7 @@ func exitCode(err error) int {
 		return exitUsage
 	case errors.Is(err, fault.ErrDiffers):
 		return exitDiffers
-	case err == nil, errors.Is(err, errClosedPipe):
+	case err == nil, onlyClosedPipe(err):
 		return exitDone
 	default:
 		return exitFailed
@@ -118,6 +119,17 @@ func watchCommands(cmd *cobra.Command, accepted *bool) {
 
 // errClosedPipe says that the reader of stdout, such as head, has seen enough.
 var errClosedPipe = errors.New("stdout is closed")
+
+// onlyClosedPipe is false if something else failed too, such as the clean-up.
+func onlyClosedPipe(err error) bool {
+	if joined, ok := err.(interface{ Unwrap() []error }); ok {
+		return !slices.ContainsFunc(joined.Unwrap(), func(err error) bool { return !onlyClosedPipe(err) })
+	}
+	if cause := errors.Unwrap(err); cause != nil {
+		return onlyClosedPipe(cause)
+	}
+	return errors.Is(err, errClosedPipe)
+}
 
 // A resultWriter is stdout. It remembers its first error, and writes nothing after it.
 type resultWriter struct {

@@ -40,6 +40,7 @@ func TestExitCodes(t *testing.T) {
 		{io.Discard, fault.ErrDiffers, 3, "hshift: the data differs\n"},
 		{io.Discard, syscall.EPIPE, 1, "hshift: broken pipe\n"}, // of a server's socket
 		{closedPipe, nil, 0, ""},
+		{closedPipe, errors.Join(errClosedPipe, errors.New("a snapshot is left")), 1, "hshift: stdout is closed\na snapshot is left\n"},
 		{closedPipe, fault.ErrDiffers, 3, "hshift: the data differs\n"},
 		{fullDisk, nil, 1, "hshift: cannot print the result: disk full\n"},
 	} {
