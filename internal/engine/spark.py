@@ -23,7 +23,7 @@ def run(batch: int, tokens: bytes) -> None:
     with tempfile.NamedTemporaryFile(dir=".") as file:  # which only its owner can read
         env = dict(os.environ)
         # YARN gives its containers a file of tokens, and keeps those alive.
-        if tokens and TOKEN_FILE not in env:
+        if tokens and not env.get(TOKEN_FILE):
             file.write(tokens)
             file.flush()
             env[TOKEN_FILE] = file.name

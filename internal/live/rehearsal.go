@@ -18,6 +18,20 @@ import (
 // own. Only that proves that the servers have the codec, in the form that we
 // write, and can reach and move what we stage.
 func (t *Target) rehearse(ctx context.Context, like *target.Table) error {
+	err := t.tryLoad(ctx, like)
+	// The servers give no cause, so a second try tells the codec from the permissions.
+	if errors.Is(err, load.ErrRefused) && t.tryLoad(ctx, plainTable()) == nil {
+		return errors.New("the region servers refuse files with these families' settings, and take plain ones; see --compression and --zstd-form, and the servers' logs")
+	}
+	return err
+}
+
+// plainTable is one whose files every cluster can read.
+func plainTable() *target.Table {
+	return &target.Table{Layout: target.BulkLoad, Schema: &snapshot.Schema{Families: []snapshot.Family{{Name: "f"}}}, Created: time.Now().UnixMilli()}
+}
+
+func (t *Target) tryLoad(ctx context.Context, like *target.Table) error {
 	files := *like
 	files.Schema = like.Schema.Clone()
 	files.Schema.Name = t.rehearsalName()
@@ -115,6 +129,5 @@ func (t *Target) rehearseCopy(ctx context.Context, o LoadOptions, files []load.F
 	if o.Move || size <= short {
 		return nil
 	}
-	schema := &snapshot.Schema{Families: []snapshot.Family{{Name: string(files[0].Family)}}}
-	return t.rehearse(ctx, &target.Table{Layout: target.BulkLoad, Schema: schema, Tags: []bool{false}, Created: time.Now().UnixMilli()})
+	return t.tryLoad(ctx, plainTable())
 }

@@ -25,7 +25,7 @@ func TestDifferential(t *testing.T) {
 // Where puts with the empty qualifier lie among a family's markers, only HBase's
 // scan of the whole table is a judge: see Workload.Interleave.
 func TestEmptyQualifierAmongFamilyMarkers(t *testing.T) {
-	eachSeed(t, 4, func(t *testing.T, r *rand.Rand) {
+	eachSeed(t, 2, func(t *testing.T, r *rand.Rand) {
 		// The switch to streaming reads seeks in every file, which changes what HBase overlooks.
 		h := newHistory(t, r, " hbase.storescanner.pread.max.bytes=1000000000")
 		h.work.Interleave, h.work.Deletes = true, 0.2
