@@ -106,6 +106,7 @@ func (c *Cluster) secure(files map[string]Properties) map[string]Properties {
 		"hbase.security.authentication":          "kerberos",
 		"hbase.security.authorization":           "true",
 		"hbase.rpc.protection":                   s.Protection,
+		"hdfs.client.retries.number":             "1", // a rename that is not allowed would be tried for a minute
 		"hbase.rootdir.perms":                    "750",
 		"hbase.master.kerberos.principal":        "hbase/_HOST@" + Realm,
 		"hbase.master.keytab.file":               s.KDC.Keytab(HBasePrincipal),

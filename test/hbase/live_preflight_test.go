@@ -148,17 +148,27 @@ func TestLivePermissions(t *testing.T) {
 			for _, p := range tree(t, home) {
 				if info, err := user.Stat(p.Name); err != nil || info.Mode()&0o002 != 0 {
 					t.Errorf("%s is world-writable: %v", p, err)
-				} else if strings.HasSuffix(p.Parent().Name, "/a") && info.(*hdfs.FileInfo).OwnerGroup() != "ada" {
-					t.Errorf("%s is not of the group that was asked for", p)
 				}
 			}
 		}
 		return cluster.Fault{}
 	})
-	if r := asAda("migrate", source, url, "--chgrp", "ada"); r.Code != 0 {
+	if r := asAda("migrate", source, url); r.Code != 0 {
 		t.Fatal(r.Stderr)
 	}
 	sameCells(t, "the table", shell(t).Scan(target, allVersions), asScanned(evenCells(100, "a", "b")))
+
+	grouped := newName(t)
+	hshift(t, "migrate", source, served(grouped), "--chgrp", "tables")
+	found := 0
+	for _, p := range tree(t, storage.Path{FS: home.FS, Name: "/hbase/data/default/" + grouped}) {
+		if info, err := user.Stat(p.Name); err == nil && info.(*hdfs.FileInfo).OwnerGroup() == "tables" {
+			found++
+		}
+	}
+	if found != 2 {
+		t.Errorf("%d of the two loaded files have the group that was asked for", found)
+	}
 }
 
 // adasClient returns a client that sees the permissions of ada's files.

@@ -210,8 +210,13 @@ func TestLiveSources(t *testing.T) {
 	shell(t).Mutate(source, cluster.Cell{Row: "later", Column: "a:q", Timestamp: past})
 	sameCells(t, "the snapshot's count", hshift(t, "count", served(source), "--snapshot", name), "100 row(s), 200 cell(s)\n")
 	holdsAll(t, "the description", hshift(t, "describe", served(source)), source)
-	holdsAll(t, "the analysis", hshift(t, "analyze", served(source), "--json"), `"verdict"`, `"requests"`)
-	refused(t, 0, []string{"migrate", served(source), served(target), "--via", "scan", "--key", bitreverse, "--staging", staging.Name}, "gets no tags")
+	// The master learns of a new region's requests with its server's next report.
+	var analysis string
+	for try := 0; try < 30 && !strings.Contains(analysis, `"requests"`); try++ {
+		analysis = hshift(t, "analyze", served(source), "--json")
+	}
+	holdsAll(t, "the analysis", analysis, `"verdict"`, `"requests"`)
+	refused(t, 0, []string{"migrate", served(source), served(target), "--via", "scan", "--key", bitreverse, "--staging", staging.Name}, "keeps no tags")
 	migration{source, target, bitreverse, nil}.checkScans(t, allVersions)
 	hshift(t, "verify", served(source), served(target), "--via", "scan", "--key", bitreverse)
 	hshift(t, "clean", served(target), "--staging", staging.Name)

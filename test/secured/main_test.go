@@ -37,9 +37,9 @@ func TestSecured(t *testing.T) {
 				t.Run("verbs", s.verbs)
 				t.Run("guarded cells", s.guardedCells)
 				t.Run("two principals", s.twoPrincipals)
+				t.Run("outlives its ticket", finishLongJobs)
 				t.Run("stranded file", s.strandedFile)
 				t.Run("one open", s.oneOpen)
-				t.Run("outlives its ticket", finishLongJobs)
 			}
 		})
 	}
