@@ -139,7 +139,7 @@ func parseRegion(m pb.Message) Region {
 }
 
 func (r Region) marshal() []byte {
-	b := pb.Builder{}.Bytes(2, r.RegionInfo.Marshal())
+	b := pb.Builder{}.Bytes(2, r.Marshal())
 	for _, store := range r.Stores {
 		files := pb.Builder{}.String(1, store.Family)
 		for _, f := range store.Files {

@@ -3,6 +3,7 @@ package secured_test
 import (
 	"bytes"
 	"os/exec"
+	"slices"
 	"testing"
 	"time"
 
@@ -10,8 +11,8 @@ import (
 	"github.com/hshift/hshift/test/harness"
 )
 
-// beginLongJobs starts jobs with tickets of two minutes, at a pace at which they cannot end. What
-// it returns waits until those tickets are over, lifts the cap, and checks that the jobs end well.
+// beginLongJobs starts jobs with tickets of two minutes, and pauses them. What it returns
+// waits until those tickets are over, lets the jobs go on, and checks that the jobs end well.
 func (s *site) beginLongJobs(t *testing.T) (finish func(*testing.T)) {
 	if !harness.All() {
 		return func(t *testing.T) { harness.Slow(t) }
@@ -26,11 +27,19 @@ func (s *site) beginLongJobs(t *testing.T) (finish func(*testing.T)) {
 	succeed(t, s.kdc.Admin("modprinc", "-maxrenewlife", "1h", "krbtgt/"+cluster.Realm))
 	succeed(t, s.kdc.Admin("modprinc", "-maxrenewlife", "1h", cluster.Brief))
 	keytab, jobs := []string{"--keytab", s.kdc.Keytab(cluster.Brief)}, map[string]*job{}
+	throttle := func(t *testing.T, j *job, flags ...string) harness.Result {
+		return harness.Run(t, s.stranger(t).command(slices.Concat([]string{"throttle", url(j.table)}, flags, keytab)...))
+	}
 	begin := func(name string, u user, flags ...string) {
 		j := &job{table: s.newName()}
-		j.Cmd = u.command(append([]string{"migrate", url(source), url(j.table), "--key", prefixed, "--bandwidth", "2K"}, flags...)...)
+		j.Cmd = u.command(append([]string{"migrate", url(source), url(j.table), "--key", prefixed, "--bandwidth", "500K"}, flags...)...)
 		j.Stdout, j.Stderr, jobs[name] = &j.output, &j.output, j
 		succeed(t, j.Start())
+		for deadline := time.Now().Add(time.Minute); throttle(t, j, "--pause").Code != 0; time.Sleep(200 * time.Millisecond) {
+			if time.Now().After(deadline) {
+				t.Fatalf("the job %s could not be paused", name)
+			}
+		}
 	}
 	begin("with a keytab", s.stranger(t), keytab...)
 	begin("with a renewable ticket", s.kinit(t, cluster.Brief, "-r", "1h"))
@@ -39,7 +48,7 @@ func (s *site) beginLongJobs(t *testing.T) (finish func(*testing.T)) {
 	return func(t *testing.T) {
 		time.Sleep(time.Until(over))
 		for name, j := range jobs {
-			lifted := harness.Run(t, s.stranger(t).command(append([]string{"throttle", url(j.table), "--bandwidth", "0"}, keytab...)...))
+			lifted := throttle(t, j, "--resume", "--bandwidth", "0")
 			if lifted.Code != 0 { // which also shows that it has not ended early
 				_ = j.Process.Kill()
 			}
