@@ -61,6 +61,7 @@ func (out *output) indexes(sections []*jobfile.Section) (all []*output, err erro
 		if options.settings.Index, err = options.definition.define(); err != nil {
 			return nil, err
 		}
+		options.spreadLike(out.options)
 		all = append(all, &output{options: options, source: out.source, target: flag.target, of: out})
 	}
 	for _, section := range sections {
@@ -80,6 +81,7 @@ func (out *output) indexes(sections []*jobfile.Section) (all []*output, err erro
 		if next.options.settings.Index, err = next.options.definition.define(); err != nil {
 			return nil, section.Errorf("%v", err)
 		}
+		next.options.spreadLike(out.options)
 		all = append(all, next)
 	}
 	return all, nil
@@ -97,6 +99,14 @@ func (o *migrateOptions) forIndex(location string) *migrateOptions {
 		s.Append = false
 	}
 	return options
+}
+
+// spreadLike gives an index as many regions as were asked for its table, whose
+// every write it will get, unless it has been told otherwise.
+func (o *migrateOptions) spreadLike(table *migrateOptions) {
+	if s := &o.settings; s.Regions == 0 && s.RegionSize == 0 && o.splits == nil && o.splitsFile == "" {
+		s.Regions = table.settings.Regions
+	}
 }
 
 // afterwards reports whether the output is an index that must be built from its
