@@ -2,11 +2,13 @@
 
 # A test that lacks Java, the S3 server or Chromium fails instead of skipping.
 GO_TEST = HSHIFT_TEST_STRICT=1 go test
+# The longest package begins first.
+PACKAGES = ./test/hbase ./...
 FUZZTIME ?= 30s
 PLATFORMS ?= linux/amd64 linux/arm64 darwin/amd64 darwin/arm64 windows/amd64 windows/arm64
 DIST ?= dist
 
-.PHONY: build observer dist docs test test-all lint bench fixtures cluster fuzz setup-java setup-engines setup-solr setup-s3 setup-legacy setup-browser setup-kdc
+.PHONY: build observer dist docs test test-all lint bench fixtures cluster fuzz setup setup-java setup-engines setup-solr setup-s3 setup-legacy setup-browser setup-kdc
 
 build:
 	CGO_ENABLED=0 go build -trimpath -o bin/ ./cmd/hshift
@@ -35,11 +37,11 @@ dist: setup-java
 docs:
 	go test ./internal/cli -run TestReferenceIsUpToDate -update
 
-test: setup-kdc setup-java setup-engines setup-solr setup-s3 setup-browser
-	$(GO_TEST) -timeout 20m ./...
+test: setup
+	$(GO_TEST) -timeout 20m $(PACKAGES)
 
-test-all: setup-kdc setup-java setup-engines setup-solr setup-s3 setup-browser setup-legacy
-	HSHIFT_TEST_ALL=1 $(GO_TEST) -timeout 90m ./...
+test-all: setup setup-legacy
+	HSHIFT_TEST_ALL=1 $(GO_TEST) -timeout 90m $(PACKAGES)
 
 lint: setup-solr setup-engines
 	bash .ci/lint
@@ -61,6 +63,8 @@ fuzz:
 			go test -run '^$$' -fuzz "^$$target$$" -fuzztime $(FUZZTIME) -fuzzminimizetime 1x $$package; \
 		done; \
 	done
+
+setup: setup-kdc setup-java setup-engines setup-solr setup-s3 setup-browser
 
 setup-java:
 	@bash test/cluster/setup.sh

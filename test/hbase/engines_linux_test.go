@@ -41,7 +41,11 @@ func TestEngines(t *testing.T) {
 	for _, engine := range []string{"yarn", "spark"} {
 		t.Run(engine, func(t *testing.T) {
 			table := newName(t)
-			var flags []string
+			// Each phase is a job of its own, and takes a while to start.
+			flags, phases := []string{"--no-verify"}, []string{"read", "write"}
+			if harness.All() {
+				flags, phases = nil, append(phases, "verify", "confirm")
+			}
 			events := t.TempDir()
 			if engine == "spark" {
 				for _, option := range []string{"executor.memoryOverhead=777m", "eventLog.enabled=true", "eventLog.dir=file://" + events} {
@@ -55,7 +59,9 @@ func TestEngines(t *testing.T) {
 			if engine == "spark" {
 				holdsAll(t, "Spark's settings", fileContents(t, events+"/app*")[0], `"spark.executor.memoryOverhead":"777m"`)
 			}
-			holdsAll(t, "the progress", r.Stderr, "the read tasks run as app", "the write tasks run as app", "the verify tasks run as app", "the confirm tasks run as app")
+			for _, phase := range phases {
+				holdsAll(t, "the progress", r.Stderr, "the "+phase+" tasks run as app")
+			}
 			sameCells(t, "HBase's scan", shell(t).Scan(table, allVersions), e.want)
 		})
 		t.Run(engine+" loses a process", func(t *testing.T) { e.losesAProcess(t, engine) })

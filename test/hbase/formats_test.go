@@ -137,6 +137,7 @@ func TestFormats(t *testing.T) {
 // TestLargeCell puts a 5 MB cell, which spans many of a codec's buffers, between
 // small ones. Source and target each have an empty region.
 func TestLargeCell(t *testing.T) {
+	harness.Slow(t)
 	r := seeded(1)
 	value := make([]byte, 5_000_000)
 	for i := range value {
@@ -179,11 +180,9 @@ func TestLargeCell(t *testing.T) {
 
 // TestWideRow moves a row of a million cells, whose blocks need an index of several levels.
 func TestWideRow(t *testing.T) {
+	harness.Slow(t)
 	for i, encoding := range encodings() {
 		t.Run(encoding, func(t *testing.T) {
-			if encoding != "FAST_DIFF" {
-				harness.Slow(t)
-			}
 			sh := shell(t)
 			table := create(t, cluster.Schema{Families: []string{"w " + format{codecs()[i], encoding, "ROWCOL", noTags}.settings()}})
 			cells := []cluster.Cell{{Row: "a1", Column: "w:c", Value: "before"}, {Row: "a3", Column: "w:c", Value: "after"}}
