@@ -12,6 +12,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"runtime/debug"
 	"slices"
 	"syscall"
 	"time"
@@ -71,6 +72,11 @@ func (b *bench) measureOnce(c benchCase, input, output string) (r result, err er
 		return r, err
 	}
 	syscall.Sync()
+	// A child's peak starts from its parent's, so ours is brought down and reset.
+	debug.FreeOSMemory()
+	if err := os.WriteFile("/proc/self/clear_refs", []byte("5"), 0); err != nil {
+		return r, err
+	}
 
 	var stdout bytes.Buffer
 	if c.remark != nil {

@@ -9,9 +9,9 @@ import (
 )
 
 const (
-	// usualBuffer is the sort buffer unless that would make too many runs. It is reused
+	// residentBuffer is the sort buffer when runs stay in memory. It is reused
 	// and about fits the processor's cache, where a larger one would only add fresh pages.
-	usualBuffer = 32 << 20
+	residentBuffer = 32 << 20
 	// usualFanIn is exceeded only where that saves a round of merges.
 	usualFanIn = 128
 	// maxOpenRuns keeps all workers together within the usual limit of 1,024 open files.
@@ -36,17 +36,18 @@ func newMemory(r Resources, sortBytes int64) *memory {
 	share := r.Memory * 3 / 4 / int64(r.Workers)
 	return &memory{
 		Resources:  r,
-		bufferSize: min(share, 2*sortBytes+1<<20, max(usualBuffer, sortBytes/(usualFanIn/4)), sorter.MaxBufferSize),
+		bufferSize: min(share, 2*sortBytes+1<<20, sorter.MaxBufferSize),
 		resident:   storage.Path{FS: storage.NewMemory(), Name: "/"},
 	}
 }
 
-// keepRunsIfTheyFit makes room for runs, if at least half of them fit. Only
-// the driver's process may do so, since no other could read them. The runs
-// that find no room go to scratch.
+// keepRunsIfTheyFit trades large sort buffers for room to hold runs, if at least
+// half of them fit. Only the driver's process may do so, since no other could
+// read them. The runs that find no room go to scratch.
 func (m *memory) keepRunsIfTheyFit(sortBytes int64) {
-	if room := m.Memory*7/8 - m.bufferSize*int64(m.Workers); room >= sortBytes/2 {
-		m.room, m.holdsRuns = room, room >= sortBytes
+	buffer := min(m.bufferSize, max(residentBuffer, sortBytes/(usualFanIn/4)))
+	if room := m.Memory*7/8 - buffer*int64(m.Workers); room >= sortBytes/2 {
+		m.bufferSize, m.room, m.holdsRuns = buffer, room, room >= sortBytes
 	}
 }
 
@@ -95,7 +96,7 @@ func (m *memory) buffer() (*sorter.Buffer, func()) {
 // lets garbage pile up to the size of the buffers, so that a long job would take
 // more memory than a short one. It has no pointers to follow in them, and is quick.
 func (m *memory) tidy() {
-	if !m.holdsRuns && m.bufferSize >= usualBuffer/2 {
+	if !m.holdsRuns && m.bufferSize >= residentBuffer/2 {
 		runtime.GC()
 	}
 }

@@ -50,7 +50,7 @@ func newWorker(plan *Plan, input Input, dir storage.Path, client *storage.Client
 	}
 	if w.chain.ChangesCells() {
 		// The first rows of a few ranges say little of how many will pass.
-		w.memory = newMemory(r, max(plan.Estimate.SortBytes, min(plan.Estimate.SourceCells*64, usualBuffer)))
+		w.memory = newMemory(r, max(plan.Estimate.SortBytes, min(plan.Estimate.SourceCells*64, residentBuffer)))
 	}
 	w.families, w.collisions = familyNames(w.target.Schema), plan.collisions(w.key)
 	return w, nil
