@@ -23,7 +23,7 @@ const (
 type memory struct {
 	Resources
 	bufferSize int64
-	holdsRuns  bool // all of them, by the estimate
+	holdsRuns  bool         // all of them, by the estimate
 	resident   storage.Path // holds the runs that stay in memory
 
 	mu      sync.Mutex
