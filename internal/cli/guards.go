@@ -23,12 +23,16 @@ func (o *migrateOptions) checkGuards(ctx context.Context, s streams, to place, o
 	if o.source.table != nil {
 		o.source.table.NoteGrants(ctx, to.live)
 	}
+	table := options.Source.Table()
+	if table == nil || o.source.labels != "" {
+		return nil
+	}
 	targets := []*live.Target{to.live}
 	for _, out := range o.others {
 		targets = append(targets, out.place.live)
 	}
 	for _, target := range targets {
-		if table := options.Source.Table(); table != nil && target != nil && o.source.labels == "" {
+		if target != nil {
 			if err := target.CheckLabels(ctx, table, options.Raw, options.Workers); err != nil {
 				return err
 			}

@@ -21,7 +21,11 @@ func (c *Client) Snapshots(ctx context.Context) ([]snapshot.Description, error) 
 
 // snapshotRequest begins a request whose first field describes a snapshot.
 func snapshotRequest(name string, table snapshot.TableName) pb.Builder {
-	return pb.Builder{}.Bytes(1, pb.Builder{}.String(1, name).String(2, table.String()))
+	return pb.Builder{}.Bytes(1, describeSnapshot(name, table))
+}
+
+func describeSnapshot(name string, table snapshot.TableName) pb.Builder {
+	return pb.Builder{}.String(1, name).String(2, table.String())
 }
 
 // CreateSnapshot flushes a table and takes a snapshot of it, which is finished
@@ -49,7 +53,7 @@ func (c *Client) takeSnapshot(ctx context.Context, table snapshot.TableName, nam
 	if err != nil {
 		return err
 	}
-	description := pb.Builder{}.String(1, name).String(2, table.String()).Int(8, ttl)
+	description := describeSnapshot(name, table).Int(8, ttl)
 	if schema.ReadOnly() {
 		// Its regions hold nothing in memory and refuse to flush, for which HBase would wait for ever.
 		const skipFlush = 2

@@ -12,10 +12,12 @@ const (
 // Guards reports whether a cell's tags hold an ACL, and a visibility label.
 func Guards(tags []byte) (acl, label bool) {
 	for tag, rest, ok := cutTag(tags); ok; tag, rest, ok = cutTag(rest) {
-		acl, label = acl || tag[2] == tagACL, label || tag[2] == tagLabelNumbers || tag[2] == tagLabelText
+		acl, label = acl || tag[2] == tagACL, label || isLabel(tag)
 	}
 	return acl, label
 }
+
+func isLabel(tag []byte) bool { return tag[2] == tagLabelNumbers || tag[2] == tagLabelText }
 
 // Labelled reports whether a cell has a visibility label.
 func Labelled(c *cell.Cell) bool {

@@ -39,7 +39,7 @@ func (log markerLog) with(c *cell.Cell) markerLog {
 
 func labelOf(c *cell.Cell) (label string) {
 	for tag, rest, ok := cutTag(c.Tags); ok; tag, rest, ok = cutTag(rest) {
-		if tag[2] == tagLabelNumbers || tag[2] == tagLabelText {
+		if isLabel(tag) {
 			label += string(tag)
 		}
 	}

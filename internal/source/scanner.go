@@ -200,11 +200,11 @@ func (s *Scanner) resolve(head *cursor) (*cell.Cell, error) {
 		return nil, nil
 	}
 	expired := tags.expired(c, s.asOf)
-	if verdict := r.match(c, expired); !selected || expired {
-		return nil, nil
-	} else if verdict != include && c.Type == cell.Put {
+	hidden := r.match(c, expired) != include
+	if hidden && selected && !expired && c.Type == cell.Put {
 		return nil, r.checkLabel(c)
-	} else if verdict != include {
+	}
+	if hidden || !selected {
 		return nil, nil
 	}
 	if tags.isMOB && c.Type == cell.Put {
