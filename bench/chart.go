@@ -12,7 +12,6 @@ import (
 // chartBars are the cases that the README shows. The first is the longest.
 var chartBars = []struct{ name, label, colour string }{
 	{"peer", "MapReduce job", "#8c959f"},
-	{"spilled", "hshift in 256 MiB", "#2f6fb5"},
 	{"verified", "hshift, verified", "#2f6fb5"},
 	{"rekey", "hshift", "#2f6fb5"},
 	{"floor", "only recompressing", "#8c959f"},
