@@ -131,6 +131,9 @@ func (c *Client) AtLeast(major, minor int) bool {
 // ClusterID returns the id that tells this cluster from others, however it was addressed.
 func (c *Client) ClusterID() string { return c.id }
 
+// Patience returns how long the client waits for a region that is not served.
+func (c *Client) Patience() time.Duration { return c.patience }
+
 // User returns the user as whom the client acts.
 func (c *Client) User() string {
 	if s := c.security.Load(); s != nil {

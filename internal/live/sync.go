@@ -11,6 +11,7 @@ import (
 
 	"github.com/hshift/hshift/internal/delta"
 	"github.com/hshift/hshift/internal/job"
+	"github.com/hshift/hshift/internal/observer"
 	"github.com/hshift/hshift/internal/snapshot"
 	"github.com/hshift/hshift/internal/source"
 	"github.com/hshift/hshift/internal/storage"
@@ -108,7 +109,7 @@ func (s *Sync) round(ctx context.Context) (*Round, error) {
 	if err != nil {
 		return nil, err
 	}
-	work := s.work.Join(roundPrefix + rand.Text())
+	work := s.work.Join(roundPrefix + rand.Text() + observer.Pass(status.schema))
 	d, err := s.compare(ctx, work, table, next.AsOf, indexes)
 	if err != nil {
 		return nil, err

@@ -30,9 +30,10 @@ import (
 const (
 	// parallelCalls is how many files are examined, or regions loaded, at once. The work is waiting.
 	parallelCalls = 16
-	// maxRefusals bounds the rounds in a row that load nothing.
+	// maxRefusals bounds the rounds in a row in which the servers take nothing.
 	maxRefusals = 6
 	firstPause  = 200 * time.Millisecond
+	silentPause = 2 * time.Second
 )
 
 // StagedDir is where in its work directory a load keeps copies and pieces of files.
@@ -122,20 +123,27 @@ func (l *loader) loadAll(ctx context.Context) error {
 	if err := l.record(ctx, entry{Token: token}); err != nil {
 		return err
 	}
-	for refusals := 0; ; {
+	for refusals, progress := 0, time.Now(); ; {
 		before := l.state.Loaded
 		refusal, err := l.round(ctx, token)
-		if err != nil || len(l.state.pending) == 0 {
+		wait := firstPause
+		switch {
+		case err != nil || len(l.state.pending) == 0:
 			return err
-		}
-		refusals++
-		if l.state.Loaded > before {
-			refusals = 0
-		}
-		if refusals == maxRefusals {
+		case l.state.Loaded > before:
+			refusals, progress = 0, time.Now()
+		case errors.Is(refusal, hbase.ErrUncertain):
+			// No server has answered. HBase takes a while to see that one is dead.
+			if wait = silentPause; time.Since(progress) > l.Cluster.Patience() {
+				return fmt.Errorf("no load was answered for %s (hbase.client.operation.timeout), so check the cluster's health: %w", l.Cluster.Patience(), refusal)
+			}
+		case refusals+1 == maxRefusals:
 			return fmt.Errorf("%w, such as %s: %w", ErrRefused, l.path(l.state.pendingFiles()[0]), refusal)
+		default:
+			refusals++
+			wait <<= refusals
 		}
-		if err := pause(ctx, firstPause<<refusals); err != nil {
+		if err := pause(ctx, wait); err != nil {
 			return err
 		}
 	}

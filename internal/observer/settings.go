@@ -5,6 +5,8 @@ package observer
 import (
 	"context"
 	"errors"
+	"fmt"
+	"hash/crc32"
 	"maps"
 	"regexp"
 	"slices"
@@ -86,6 +88,15 @@ func Attached(data *snapshot.Schema) (tables []string) {
 		}
 	}
 	return tables
+}
+
+// Pass returns what the path of a file must hold for the observer to let it be
+// bulk-loaded. Whoever uses it keeps the indexes that are attached now, and no later one.
+func Pass(data *snapshot.Schema) (pass string) {
+	for _, table := range Attached(data) {
+		pass += fmt.Sprintf("-k%08x", crc32.ChecksumIEEE([]byte(table)))
+	}
+	return pass
 }
 
 // CheckUnshared refuses an index table that the observer keeps for other data, or that is observed itself.

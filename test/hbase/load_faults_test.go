@@ -58,6 +58,20 @@ func TestLoadLosesAReply(t *testing.T) {
 	sameCells(t, "the table", shell(t).Scan(table, raw), cells)
 }
 
+func TestLoadWaitsForASilentServer(t *testing.T) {
+	harness.Slow(t)
+	table, dir, cells := withFiles(t, 1)
+	proxy, url := rpcProxy(t, table)
+	proxy.Inject(func(call cluster.Call) cluster.Fault {
+		return cluster.Fault{DropRequest: call.Method == "BulkLoadHFile" && call.Count <= 10}
+	})
+	hasty := siteWith(t, cluster.Properties{"hbase.client.operation.timeout": "1500"})
+	output, err := command(t, "load", dir.String(), url, "--target-conf", hasty).CombinedOutput()
+	holdsAll(t, "the failure", fmt.Sprint(string(output), err), "no load was answered for 1.5s", "exit status 1")
+	loaded(t, "load", dir.String(), url)
+	sameCells(t, "the table", shell(t).Scan(table, raw), cells)
+}
+
 // Under this tracker, a server that dies in a load leaves the files in their stores' directories, unlisted.
 func TestLoadTakesBackWhatTheFileTrackerDoesNotList(t *testing.T) {
 	harness.Slow(t)

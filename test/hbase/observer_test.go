@@ -254,7 +254,7 @@ func TestObserverFollowsEveryKindOfWrite(t *testing.T) {
 	o.wantRefusal(writeOf(cluster.Cell{Row: "r4", Column: "cf:name", Timestamp: now, TTL: 1e9}), "its cell has a TTL")
 	o.wantRefusal(cluster.Write{Cells: []cluster.Cell{put("r4", now, "1")}, Durability: "SKIP_WAL"}, "with SKIP_WAL a crash")
 	o.wantRefusal(cluster.Write{Cells: []cluster.Cell{put("r4", now, "1")}, Priority: 200}, "a write of priority 200")
-	dir := live.HDFS + "/" + cluster.Unique("files")
+	dir := live.HDFS + "/" + cluster.Unique("files") + "-k01234567" // as from a sync that keeps another index
 	o.WriteFiles(o.data, dir, put("r5", 1, "1"))
 	if err := o.CompleteBulkLoad(dir, o.data); err == nil {
 		t.Error("a bulk load was not refused")

@@ -7,6 +7,7 @@ import java.util.List;
 import java.util.Map;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
+import java.util.zip.CRC32;
 import org.apache.hadoop.hbase.Cell;
 import org.apache.hadoop.hbase.CellUtil;
 import org.apache.hadoop.hbase.DoNotRetryIOException;
@@ -30,12 +31,17 @@ final class Index {
   final List<Column> cover = new ArrayList<>();
   /** The indexed column, and then the covered ones. */
   final List<Column> columns = new ArrayList<>();
+  /** What the path of a file holds if `hshift sync` loads it, and keeps this index itself. */
+  final String pass;
 
   private final int buckets; // 0 if the index is not salted
 
   /** Takes the values of the attributes; the last two may be null. */
   Index(String table, String column, String style, String covered, String keyFunction) {
     this.table = TableName.valueOf(table);
+    CRC32 checksum = new CRC32();
+    checksum.update(Bytes.toBytes(table));
+    pass = String.format("-k%08x", checksum.getValue());
     isList = "list".equals(style);
     if (!isList && !"rows".equals(style)) {
       throw new IllegalArgumentException("the style of " + table + " is neither rows nor list");

@@ -185,7 +185,8 @@ public final class IndexObserver implements RegionCoprocessor, RegionObserver {
     guard(() -> {
       for (Index index : keeper.settings.indexes) {
         for (Column column : index.columns) {
-          if (familiesAndPaths.stream().anyMatch(f -> Bytes.equals(f.getFirst(), column.family))) {
+          if (familiesAndPaths.stream().anyMatch(f ->
+              Bytes.equals(f.getFirst(), column.family) && !f.getSecond().contains(index.pass))) {
             throw index.refusal("a bulk load into the family of " + column + " passes it by");
           }
         }
