@@ -99,7 +99,8 @@ const layers = `
 	internal/cli
 	internal/engine internal/live
 	internal/delta
-	internal/job internal/load internal/observer internal/solr
+	internal/job internal/load internal/observer
+	internal/solr
 	internal/index internal/jobfile
 	internal/aggregate internal/analyze internal/verify internal/gen internal/export internal/text
 	internal/transform internal/target internal/record

@@ -48,6 +48,13 @@ func (o *definitionOptions) addFlags(cmd *cobra.Command) {
 	cmd.Flags().StringVar(&d.Key, "index-key", "", "an `EXPR` for the keys of the index's own rows, such as salt(key, 8) + key")
 }
 
+const indexStagesHelp = `The flags that select and reshape are those of migrate. With them the index is of
+the table that migrate would make, and it records them for lookup and verify:
+  --where 'col("cf:status") == "open"' --column cf:owner
+  --set 'cf:mail=lower(col("cf:mail"))' --column cf:mail
+
+` + filterHelp
+
 func parseIndexColumn(text string) (index.Column, error) {
 	return index.ParseColumn(strings.TrimSpace(text))
 }
@@ -102,6 +109,9 @@ func (o *definitionOptions) agreeWith(d *index.Definition, table *snapshot.Schem
 	}
 	if o.given.Key != "" {
 		asked.Key = o.given.Key
+	}
+	if o.given.HasStages() {
+		asked.Stages = o.given.Stages
 	}
 	if asked, err := index.Define(asked); err != nil || asked.String() != d.String() {
 		return fault.Newf(fault.ErrUsage, "table %s is an index on %s; leave out the flags that say otherwise", table.Name, d)

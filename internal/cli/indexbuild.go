@@ -2,6 +2,8 @@ package cli
 
 import (
 	"context"
+	"fmt"
+	"io"
 	"slices"
 
 	"github.com/spf13/cobra"
@@ -30,7 +32,7 @@ column. The job is like migrate's: TARGET is a directory or a live table, the ne
 files are read back, and the same command goes on after an interruption. To build
 an index in the same pass as its data, see --index of migrate.`,
 			`The style rows has a row for each value and key, and takes any bytes. The style
-list has a row for each value, whose column cf:rk holds the keys joined by commas.`, solrHelp, jobFileHelp, sourceHelp, sizeHelp, instantHelp),
+list has a row for each value, whose column cf:rk holds the keys joined by commas.`, indexStagesHelp, solrHelp, jobFileHelp, sourceHelp, sizeHelp, instantHelp),
 		Example: `  hshift index build /backup/users /out/users_by_age --column cf:age --cover cf:name
   hshift index build hbase://zk/users hbase://zk/age_index --column cf:age --style list
   hshift index build /backup/users /out/by_age --column cf:age --index-key 'salt(key, 8) + key'`,
@@ -45,6 +47,7 @@ list has a row for each value, whose column cf:rk holds the keys joined by comma
 	})
 	cmd.Flags().SortFlags = false
 	o.definition.addFlags(cmd)
+	addStageFlags(cmd, &o.definition.given.Stages)
 	shared, ofText := sharedFlags(), new(cobra.Command)
 	addTextFlags(ofText, new(text.Import)) // an index is built of a table only
 	o.command().Flags().VisitAll(func(f *pflag.Flag) {
@@ -52,6 +55,7 @@ list has a row for each value, whose column cf:rk holds the keys joined by comma
 			cmd.Flags().AddFlag(f)
 		}
 	})
+	cmd.Long = paragraphs(cmd.Long, engineHelp)
 	cmd.Flags().Lookup("table").Usage = "the name of the index and its snapshot (default TABLE_by_QUALIFIER)"
 	return cmd
 }
@@ -60,9 +64,18 @@ func (o *migrateOptions) buildIndex(ctx context.Context, s streams, from, to str
 	if o.settings.Index, err = o.definition.define(); err != nil {
 		return err
 	}
-	if solr.IsURL(to) {
-		return o.buildInSolr(ctx, s, from, to)
-	}
 	// The index is of SOURCE as it is, also in a program that has functions of its own.
-	return o.run(transform.WithFunctions(ctx, transform.Functions{}), s, []string{from, to})
+	ctx = transform.WithFunctions(ctx, transform.Functions{})
+	if !solr.IsURL(to) {
+		return o.run(ctx, s, []string{from, to})
+	}
+	result, err := o.buildInSolr(ctx, s, from, to)
+	if err != nil {
+		return err
+	}
+	return s.print(result, func(w io.Writer) {
+		if fmt.Fprintln(w, result); o.dryRun {
+			fmt.Fprintln(w, "\nDry run: nothing was changed.")
+		}
+	})
 }

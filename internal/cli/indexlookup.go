@@ -6,6 +6,7 @@ import (
 	"errors"
 	"iter"
 	"math"
+	"time"
 
 	"github.com/spf13/cobra"
 
@@ -80,7 +81,7 @@ func (o *indexLookupOptions) values(args []string) (expr.Range, error) {
 }
 
 func (o *indexLookupOptions) run(ctx context.Context, s streams, args []string) error {
-	lookup := &index.Lookup{Columns: o.shown.Columns}
+	lookup := &index.Lookup{Columns: o.shown.Columns, AsOf: time.Now().UnixMilli()}
 	err := o.shown.prepare()
 	if err != nil {
 		return err
@@ -116,8 +117,8 @@ func (o *indexLookupOptions) answer(ctx context.Context, s streams, data string,
 	if err != nil {
 		return err
 	}
-	return o.source.readRows(ctx, s, data, cellOptions{ScanOptions: source.ScanOptions{Versions: 1, Columns: lookup.DataColumns()}}, 1, func(table rowReader) error {
-		found := lookup.Confirm(hits, func(key []byte) index.Scanner { return table.get(key) })
+	return o.source.readRows(ctx, s, data, cellOptions{ScanOptions: lookup.DataCells()}, 1, func(table rowReader) error {
+		found := lookup.Confirm(ctx, table.schema, hits, func(key []byte) index.Scanner { return table.get(key) })
 		defer found.Close()
 		if o.shown.filter != nil {
 			o.shown.noteUnseenColumns(s, table.schema)

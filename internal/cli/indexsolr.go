@@ -4,17 +4,16 @@ import (
 	"cmp"
 	"context"
 	"fmt"
-	"io"
 	"reflect"
 	"time"
 
 	"github.com/hshift/hshift/internal/fault"
 	"github.com/hshift/hshift/internal/index"
+	"github.com/hshift/hshift/internal/job"
 	"github.com/hshift/hshift/internal/live"
 	"github.com/hshift/hshift/internal/snapshot"
 	"github.com/hshift/hshift/internal/solr"
 	"github.com/hshift/hshift/internal/source"
-	"github.com/hshift/hshift/internal/storage"
 )
 
 // solrHelp belongs in the help of each verb that takes an index in Solr.
@@ -26,6 +25,18 @@ type solrBuild struct {
 	Entries  int64   `json:"entries"`
 	Verified bool    `json:"verified"`
 	Seconds  float64 `json:"seconds"`
+
+	planned *index.Definition // set while nothing has been sent
+}
+
+func (b *solrBuild) String() string {
+	switch {
+	case b.planned != nil:
+		return fmt.Sprintf("%s can take the index on %s.", b.Target, b.planned)
+	case b.Verified:
+		return fmt.Sprintf("Sent %s to %s, and verified them.", entries(b.Entries), b.Target)
+	}
+	return fmt.Sprintf("Sent %s to %s, and did not read them back.", entries(b.Entries), b.Target)
 }
 
 func openSolr(s streams, location string) (*solr.Collection, error) {
@@ -36,64 +47,83 @@ func openSolr(s streams, location string) (*solr.Collection, error) {
 	return collection, err
 }
 
-func (o *migrateOptions) buildInSolr(ctx context.Context, s streams, from, to string) error {
-	started := time.Now()
-	if err := o.checkFlagsSuitSolr(); err != nil {
-		return err
+// planInSolr makes every check of an index in Solr that needs no more of the data than its schema.
+func (o *migrateOptions) planInSolr(ctx context.Context, collection *solr.Collection, data *snapshot.Schema) (*solrBuild, error) {
+	d := o.settings.Index
+	if err := d.Suits(data); err != nil {
+		return nil, err
 	}
-	collection, err := openSolr(s, to)
+	_, err := collection.Vet(ctx, data.Name, d)
+	return &solrBuild{Target: collection.URL.String(), planned: d}, err
+}
+
+// openSolrTarget refuses flags that do not go with Solr.
+func (o *migrateOptions) openSolrTarget(s streams, location string) (*solr.Collection, error) {
+	plain := newMigrateOptions().settings
+	plain.Index, plain.NoVerify, plain.Scratch = o.settings.Index, o.settings.NoVerify, o.settings.Scratch
+	switch {
+	case !reflect.DeepEqual(plain, o.settings.Unshaped()) || o.splits != nil || o.splitsFile != "" || o.blockSize != 0 || o.target.staging != (live.Staging{}):
+		return nil, fault.Newf(fault.ErrUsage, "Solr has no regions or files; leave out the flags about those, such as --regions and --compression")
+	case launchers[o.engine.name] != nil && o.settings.Scratch == "":
+		return nil, fault.Newf(fault.ErrUsage, "the tasks that write to Solr need a directory that all nodes reach; name one with --scratch")
+	}
+	if err := solr.Suits(o.settings.Index); err != nil {
+		return nil, err
+	}
+	return openSolr(s, location)
+}
+
+func (o *migrateOptions) buildInSolr(ctx context.Context, s streams, from, to string) (*solrBuild, error) {
+	started := time.Now()
+	collection, err := o.openSolrTarget(s, to)
 	if err != nil {
-		return err
+		return nil, err
 	}
 	display := newProgress(s)
 	defer display.stop()
-	j := &solr.Job{
-		Definition: o.settings.Index, AsOf: cmp.Or(o.asOf, started.UnixMilli()),
-		Workers: orCores(o.resources.Workers), Progress: display.Advance,
+	options, client, err := o.open(s, display)
+	if err != nil {
+		return nil, err
 	}
-	if j.Data, err = o.source.open(ctx, display.streams(), s.storage(storage.Config{Bandwidth: o.bandwidth}), from); err != nil {
-		return err
+	if o.source.via == viaScan && !options.Engine.InProcess() {
+		return nil, fault.Newf(fault.ErrUsage, "--via scan copies the table to this machine, where an engine's tasks cannot read it; leave out one of the two")
 	}
-	if err := j.Definition.Suits(j.Data.Schema); err != nil {
-		return err
+	j := &solr.Job{Definition: o.settings.Index, AsOf: cmp.Or(o.asOf, started.UnixMilli()), Workers: orCores(o.resources.Workers), Progress: display.Advance}
+	if j.Data, err = o.source.open(ctx, display.streams(), client, from); err != nil {
+		return nil, err
 	}
-	result := solrBuild{Target: collection.URL.String(), Verified: !o.settings.NoVerify}
-	if _, err := collection.Vet(ctx, j); err != nil {
-		return err
+	if plan, err := o.planInSolr(ctx, collection, j.Data.Schema); err != nil || o.dryRun {
+		return plan, err
 	}
-	if o.dryRun {
-		return s.done(solrBuild{Target: result.Target}, "%s can take the index on %s.\n\nDry run: nothing was changed.", collection.URL, j.Definition)
-	}
-	display.Phase("send", 0, 0)
-	if result.Entries, err = collection.Build(ctx, j); err != nil {
-		return err
-	}
-	outcome := "did not read them back"
-	if result.Verified {
-		display.Phase("verify", 0, result.Entries)
-		check, err := collection.Check(ctx, j)
+	if !options.Engine.InProcess() {
+		options.Source, options.Settings.Source, options.AsOf = job.TableInput(j.Data), j.Data.Path.String(), &j.AsOf
+		engine, err := job.NewSolrEngine(ctx, options, collection.URL.String())
 		if err != nil {
-			return err
+			return nil, err
 		}
-		if !check.Equal {
-			return fault.Newf(fault.ErrDiffers, "%s does not hold what was sent; does something else write to it, or change its fields?\n%s", collection.URL, check.Faults[0])
-		}
-		outcome = "verified them"
+		j.Engine = engine
+		s.later(func() error {
+			ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), lastWords)
+			defer cancel()
+			return engine.Close(ctx)
+		})
 	}
-	display.stop()
+	result := &solrBuild{Target: collection.URL.String(), Verified: !o.settings.NoVerify}
+	display.Phase("send", 0, 0)
+	if result.Entries, err = collection.Build(ctx, j); err == nil && result.Verified {
+		display.Phase("verify", 0, result.Entries)
+		err = checkSent(ctx, collection, j)
+	}
 	result.Seconds = time.Since(started).Seconds()
-	return s.print(result, func(w io.Writer) {
-		fmt.Fprintf(w, "Sent %s to %s, and %s.\n", entries(result.Entries), collection.URL, outcome)
-	})
+	return result, err
 }
 
-func (o *migrateOptions) checkFlagsSuitSolr() error {
-	plain := newMigrateOptions().settings
-	plain.Index, plain.NoVerify = o.settings.Index, o.settings.NoVerify
-	if !reflect.DeepEqual(plain, o.settings) || o.splits != nil || o.splitsFile != "" || o.blockSize != 0 || o.target.staging != (live.Staging{}) {
-		return fault.Newf(fault.ErrUsage, "Solr has no regions or files, and nothing is sorted for it; leave out the flags about those, such as --regions and --scratch")
+func checkSent(ctx context.Context, collection *solr.Collection, j *solr.Job) error {
+	check, err := collection.Check(ctx, j)
+	if err != nil || check.Equal {
+		return err
 	}
-	return solr.Suits(o.settings.Index)
+	return fault.Newf(fault.ErrDiffers, "%s does not hold what was sent; does something else write to it, or change its fields?\n%s", collection.URL, check.Faults[0])
 }
 
 // openSolrIndex returns a finished index that suits the data and the flags.

@@ -33,7 +33,7 @@ func newIndexVerifyCommand() *cobra.Command {
 		Long: paragraphs(`Check both directions: every row of DATA that has the column has its entry, and
 every entry of INDEX is true of DATA. If not, the rows are named and the exit
 code is 3. Two live tables are read one after the other, so rows that are written
-meanwhile may show as wrong.`, definitionHelp, solrHelp, "DATA and INDEX are each a SOURCE.", sourceHelp, sizeHelp, instantHelp),
+meanwhile may show as wrong.`, definitionHelp, indexStagesHelp, solrHelp, "DATA and INDEX are each a SOURCE.", sourceHelp, sizeHelp, instantHelp),
 		Example: `  hshift index verify /out/users /out/users_by_age
   hshift index verify hbase://zk/users hbase://zk/age_index --column cf:age --style list`,
 		Args: arguments("DATA", "INDEX"),
@@ -41,6 +41,7 @@ meanwhile may show as wrong.`, definitionHelp, solrHelp, "DATA and INDEX are eac
 	}
 	cmd.Flags().SortFlags = false
 	o.addFlags(cmd)
+	addStageFlags(cmd, &o.definition.given.Stages)
 	o.source.addViaFlag(cmd)
 	instantFlag(cmd, &o.asOf, "as-of", "the time by which TTLs run out (default when a directory's index was built, else now)")
 	countFlag(cmd, &o.workers, "workers", 1, maxWorkers, "ranges to read at once (default one for each core)")

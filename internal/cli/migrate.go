@@ -126,6 +126,7 @@ type migrateResult struct {
 	*job.Report
 	Load    *live.Outcome   `json:"load,omitempty"`
 	Sync    *syncStatus     `json:"sync,omitempty"`
+	Solr    *solrBuild      `json:"solr,omitempty"` // alone, for an output that is an index in Solr
 	Seconds float64         `json:"seconds,omitzero"`
 	Outputs []migrateResult `json:"outputs,omitempty"` // the further ones
 	source  *source.Table
@@ -288,6 +289,8 @@ func (o *migrateOptions) noteRegions(s streams, r *job.Report) {
 	switch {
 	case r.Ledger.Written == 0 && r.Stages.Flags() != "":
 		s.note("no row was selected, so nothing was written; --where is not true of a row that lacks a column which it reads")
+	case r.Index != nil && r.Rows == 0 && r.Index.HasStages():
+		s.note("the index is empty, since no row that is selected has the column %s", r.Index.Column)
 	case r.Index != nil && r.Rows == 0:
 		s.note("the index is empty, since no row has the column %s; letter case counts", r.Index.Column)
 	case len(r.After) < o.settings.Regions && !o.settings.AlignBuckets:

@@ -61,7 +61,6 @@ func (out *output) indexes(sections []*jobfile.Section) (all []*output, err erro
 		if options.settings.Index, err = options.definition.define(); err != nil {
 			return nil, err
 		}
-		options.spreadLike(out.options)
 		all = append(all, &output{options: options, source: out.source, target: flag.target, of: out})
 	}
 	for _, section := range sections {
@@ -81,8 +80,12 @@ func (out *output) indexes(sections []*jobfile.Section) (all []*output, err erro
 		if next.options.settings.Index, err = next.options.definition.define(); err != nil {
 			return nil, section.Errorf("%v", err)
 		}
-		next.options.spreadLike(out.options)
 		all = append(all, next)
+	}
+	for _, next := range all {
+		if !solr.IsURL(next.target) {
+			next.options.spreadLike(out.options)
+		}
 	}
 	return all, nil
 }
@@ -93,9 +96,12 @@ func (o *migrateOptions) forIndex(location string) *migrateOptions {
 	s := &options.settings
 	s.Regions, s.RegionSize, s.Table, s.Keep, s.Drop = 0, 0, "", nil, nil
 	s.Encoding, s.Bloom, s.BloomPrefix, s.Raw = "", "", 0, false
-	if hbase.IsURL(location) {
+	switch {
+	case solr.IsURL(location):
+		s.Layout, s.Append, s.Compression, s.ZstdForm, s.AllowPhoenix = target.Snapshot, false, "", "", false
+	case hbase.IsURL(location):
 		s.Layout = target.Snapshot
-	} else {
+	default:
 		s.Append = false
 	}
 	return options
@@ -116,7 +122,8 @@ func (out *output) afterwards(input job.Input, settings job.Settings) bool {
 		return false
 	}
 	// An index inherits all that shapes its table's rows. Its lists must also hold the keys that are there already.
-	return input.Table() == nil || settings.Merge || settings.MakesRows() || out.of.options.settings.Append && settings.Index.Style == index.List
+	return input.Table() == nil || settings.Merge || settings.MakesRows() || settings.Index.HasStages() || solr.IsURL(out.target) ||
+		out.of.options.settings.Append && settings.Index.Style == index.List
 }
 
 // others are the outputs of a job besides its first.
@@ -141,19 +148,16 @@ func (all others) prepare(ctx context.Context, s streams, client *storage.Client
 		if err := out.prepare(ctx, s, client, first, table, places); err != nil {
 			return fmt.Errorf("output %s: %w", out.target, err)
 		}
-		places = append(places, out.place)
+		if out.result.Solr == nil {
+			places = append(places, out.place)
+		}
 	}
 	return nil
 }
 
-func (out *output) prepare(ctx context.Context, s streams, client *storage.Client, first job.Options, dataTable string, taken []place) (err error) {
+// locate finds the place of an output that is a table.
+func (out *output) locate(ctx context.Context, s streams, client *storage.Client, data snapshot.TableName, taken []place) (err error) {
 	o := out.options
-	if out.of != nil && solr.IsURL(out.target) {
-		return fault.Newf(fault.ErrUsage, "an index in Solr is built of the finished table, by `hshift index build %s %s`", out.of.target, out.target)
-	}
-	if !hbase.IsURL(out.target) {
-		o.target.staging = live.Staging{}
-	}
 	if err := o.checkFlagsSuit(out.target); err != nil {
 		return err
 	}
@@ -164,11 +168,22 @@ func (out *output) prepare(ctx context.Context, s streams, client *storage.Clien
 		return fault.Newf(fault.ErrUsage, "it overlaps the output %s; give each a place of its own, side by side", taken[i].name)
 	}
 	if out.of != nil && o.settings.Table == "" && out.place.live == nil {
-		data, err := snapshot.ParseTableName(dataTable)
-		if err != nil {
-			return err
-		}
 		o.settings.Table = o.settings.Index.TableName(data).String()
+	}
+	return nil
+}
+
+func (out *output) prepare(ctx context.Context, s streams, client *storage.Client, first job.Options, dataTable string, taken []place) error {
+	o := out.options
+	if !hbase.IsURL(out.target) {
+		o.target.staging = live.Staging{}
+	}
+	data, err := snapshot.ParseTableName(dataTable)
+	if err == nil && (out.of == nil || !solr.IsURL(out.target)) {
+		err = out.locate(ctx, s, client, data, taken)
+	}
+	if err != nil {
+		return err
 	}
 	completed := *o // a job that is run afterwards completes its own
 	if err := errors.Join(completed.completeStages(ctx), completed.complete()); err != nil {
@@ -181,7 +196,7 @@ func (out *output) prepare(ctx context.Context, s streams, client *storage.Clien
 	options := first
 	options.Settings = settings.ReadingAs(first.Settings)
 	if out.afterwards(first.Source, settings) {
-		return out.checkAhead(ctx, s, options)
+		return out.checkAhead(ctx, s, options, data)
 	}
 	if err := out.place.forgetIfDropped(ctx, o.dryRun); err != nil {
 		return err
@@ -195,9 +210,23 @@ func (out *output) prepare(ctx context.Context, s streams, client *storage.Clien
 }
 
 // checkAhead makes the checks that are possible for an index whose table is not there yet.
-func (out *output) checkAhead(ctx context.Context, s streams, options job.Options) error {
-	s.note("the index %s is built from the finished table %s, not in the same pass", out.place.name, out.of.target)
-	if _, err := options.Reshaped(); err != nil || out.place.live != nil {
+func (out *output) checkAhead(ctx context.Context, s streams, options job.Options, name snapshot.TableName) error {
+	s.note("the index %s is built from the finished table %s, not in the same pass", out.target, out.of.target)
+	definition := options.Index
+	options.Index = nil
+	data, err := options.Reshaped()
+	if err != nil {
+		return err
+	}
+	data.Name = name
+	if solr.IsURL(out.target) {
+		collection, err := out.options.openSolrTarget(s, out.target)
+		if err == nil {
+			out.result.Solr, err = out.options.planInSolr(ctx, collection, data)
+		}
+		return err
+	}
+	if err := definition.Suits(data); err != nil || out.place.live != nil {
 		return err
 	}
 	if earlier, err := job.Status(ctx, out.place.dir); err != nil || earlier != nil {
@@ -244,8 +273,13 @@ func (all others) finish(ctx context.Context, s streams, asOf int64) (err error)
 			o.asOf = 0 // its snapshot is of the present
 		}
 		o.settings = o.settings.Unshaped()
-		if out.result, err = o.migrate(ctx, s, out.of.target, out.target); err != nil {
-			return fmt.Errorf("output %s: %w", out.place.name, err)
+		if out.result.Solr != nil {
+			out.result.Solr, err = o.buildInSolr(ctx, s, out.of.target, out.target)
+		} else {
+			out.result, err = o.migrate(ctx, s, out.of.target, out.target)
+		}
+		if err != nil {
+			return fmt.Errorf("output %s: %w", out.target, err)
 		}
 	}
 	return nil
@@ -253,7 +287,7 @@ func (all others) finish(ctx context.Context, s streams, asOf int64) (err error)
 
 func (all others) results() (results []migrateResult) {
 	for _, out := range all {
-		if out.result.Report != nil {
+		if out.result.Report != nil || out.result.Solr != nil {
 			results = append(results, out.result)
 		}
 	}
@@ -265,7 +299,7 @@ func (all others) withRemedy(ctx context.Context, err error) error {
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), lastWords)
 	defer cancel()
 	for _, out := range all {
-		if out.place.unfinished(ctx) {
+		if out.place.name != "" && out.place.unfinished(ctx) {
 			err = fmt.Errorf("%w\nThe output %s is unfinished too, and has a `hshift clean` of its own.", err, out.place.name) //nolint:revive,staticcheck // shown as it is
 		}
 	}
@@ -276,6 +310,10 @@ func (all others) withRemedy(ctx context.Context, err error) error {
 func printOutputs(w io.Writer, results []migrateResult, dryRun bool) {
 	for _, r := range results {
 		fmt.Fprintln(w)
+		if r.Solr != nil {
+			fmt.Fprintln(w, r.Solr)
+			continue
+		}
 		if dryRun {
 			printPlan(w, r)
 			continue

@@ -40,7 +40,7 @@ type place struct {
 
 func (o *targetOptions) resolve(ctx context.Context, s streams, client *storage.Client, location string) (place, error) {
 	if solr.IsURL(location) {
-		return place{}, fault.Newf(fault.ErrUsage, "only `hshift index build` writes to Solr; run it on the finished table")
+		return place{}, fault.Newf(fault.ErrUsage, "Solr can hold only an index; name it in --index, or as the TARGET of `hshift index build`")
 	}
 	if !hbase.IsURL(location) {
 		dir, err := client.WithConfDir(o.confDir).Path(location)

@@ -44,13 +44,16 @@ func (all others) recordCompanions(ctx context.Context, lead place) error {
 		if out.of != nil && slices.Contains(all, out.of) {
 			table = out.of.place.live
 		}
-		if table == nil || out.place.live == nil || out.options.settings.Append {
+		if table == nil || out.place.live == nil && out.result.Solr == nil || out.options.settings.Append {
 			continue
 		}
 		c := with[table]
-		if out.of == nil {
+		switch {
+		case out.of == nil:
 			c.Shared = true
-		} else {
+		case out.result.Solr != nil:
+			c.Indexes = append(c.Indexes, out.result.Solr.Target)
+		default:
 			c.Indexes = append(c.Indexes, out.place.name)
 		}
 		with[table] = c

@@ -55,7 +55,7 @@ func (r *row) Cell() *cell.Cell { return r.cells[r.next-1] }
 // NewRow implements transform.Rows.
 func (r *row) NewRow() bool { return r.next == 1 }
 
-// Ending returns the last stage of a job that builds the index. Its cells have
+// Ending returns the last stage of a job that builds the index, without its Stages. Its cells have
 // the data's timestamps, but none after asOf: a delete by the servers' clock
 // could never remove an entry that is dated in the future.
 func (d *Definition) Ending(asOf int64) transform.Ending { return ending{d, asOf} }
@@ -68,7 +68,7 @@ type ending struct {
 func (e ending) Columns() []string { return e.index.ColumnNames() }
 
 func (e ending) Schema(data *snapshot.Schema) (*snapshot.Schema, error) {
-	if err := e.index.Suits(data); err != nil {
+	if err := e.index.checkFamilies(data); err != nil {
 		return nil, err
 	}
 	schema := e.index.Schema(e.index.TableName(data.Name))

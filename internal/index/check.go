@@ -8,6 +8,7 @@ import (
 
 	"github.com/hshift/hshift/cell"
 	"github.com/hshift/hshift/internal/source"
+	"github.com/hshift/hshift/internal/transform"
 	"github.com/hshift/hshift/internal/verify"
 )
 
@@ -119,13 +120,22 @@ func (d *Definition) side(ctx context.Context, table *source.Table, asOf int64, 
 	if err != nil {
 		return side, 0, err
 	}
-	columns := d.Columns()
-	if stored {
-		columns = d.storedColumns()
+	columns := d.storedColumns()
+	scan := func(ctx context.Context, start, stop []byte) closingRows {
+		return table.Scan(ctx, source.ScanOptions{Start: start, Stop: stop, AsOf: asOf, Columns: names(columns)})
+	}
+	if !stored {
+		chain, err := d.Chain(table.Schema, asOf)
+		if err != nil {
+			return side, 0, err
+		}
+		columns = d.Columns()
+		scan = func(ctx context.Context, start, stop []byte) closingRows {
+			return chain.Scan(ctx, transform.TableInput{Table: table}, start, stop)
+		}
 	}
 	side.Scan = func(ctx context.Context, start, stop []byte) verify.Stream {
-		// All versions, as the build reads them: a scan for one may overlook a family's delete marker, as HBase's does.
-		cells := table.Scan(ctx, source.ScanOptions{Start: start, Stop: stop, AsOf: asOf, Columns: names(columns)})
+		cells := scan(ctx, start, stop)
 		p := &pairs{row: newRow(d), cells: cells, entries: newEntries(cells, columns), stored: stored}
 		p.entries.partial = stored
 		p.layout, p.err = d.NewLayout()
@@ -135,11 +145,16 @@ func (d *Definition) side(ctx context.Context, table *source.Table, asOf int64, 
 	return side, survey.Total.Cells, err
 }
 
+type closingRows interface {
+	transform.Rows
+	Close()
+}
+
 // pairs yields each entry of the data or of the index as a row whose key is the
 // index row and the data key. So both styles compare alike, without a sort.
 type pairs struct {
 	row
-	cells   *source.Scanner
+	cells   closingRows
 	entries *Entries
 	layout  *Layout
 	stored  bool // the cells are the index's

@@ -4,10 +4,12 @@ package index
 
 import (
 	"cmp"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"regexp"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/hshift/hshift/cell"
@@ -76,6 +78,8 @@ type Definition struct {
 	Cover []Column `json:"cover,omitempty"`
 	// Key is the expression that makes an index row's key of its plain key, or "" if they are the same.
 	Key string `json:"key,omitempty"`
+	// Stages select and reshape the data's rows before they are indexed. The columns go by their new names.
+	Stages transform.Spec `json:"stages,omitzero"`
 }
 
 // Define checks a definition and returns it in its one canonical spelling.
@@ -88,6 +92,8 @@ func Define(d Definition) (Definition, error) {
 		return d, fault.Newf(fault.ErrUsage, "an index needs a column, such as cf:age")
 	case d.Style == List && len(d.Cover) > 0:
 		return d, fault.Newf(fault.ErrUsage, "an index of style %s has no place for covered columns; use the style %s", List, Rows)
+	case d.Stages.MakesRows() || d.Stages.Job != "":
+		return d, fault.Newf(fault.ErrUsage, "an index's entries name the rows of its table, so its stages cannot make other rows")
 	case d.Key == "":
 		return d, nil
 	}
@@ -116,13 +122,25 @@ func (d Definition) String() string {
 	if d.Key != "" {
 		text += ", key " + d.Key
 	}
+	if d.HasStages() {
+		text += ", after " + d.Stages.Flags()
+	}
 	return text
 }
 
-// Suits refuses a data table that lacks a family which the index reads.
+// Suits refuses a data table that lacks a family which the index or its stages read.
 func (d *Definition) Suits(data *snapshot.Schema) error {
+	_, err := d.Chain(data, 0)
+	return err
+}
+
+func (d *Definition) checkFamilies(data *snapshot.Schema) error {
 	for _, c := range d.Columns() {
-		if data.Family(c.Family) == nil {
+		switch {
+		case data.Family(c.Family) != nil:
+		case d.HasStages():
+			return fault.Newf(fault.ErrUsage, "the index reads column %s, but of table %s its stages leave only the families %v", c, data.Name, data.Families)
+		default:
 			return fault.Newf(fault.ErrUsage, "the index reads column %s, but table %s has no family %s", c, data.Name, cell.Escape([]byte(c.Family)))
 		}
 	}
@@ -139,10 +157,20 @@ const (
 	AttrStyle   = "hshift.index.style"
 	AttrCover   = "hshift.index.cover"
 	AttrKey     = "hshift.index.key"
-
-	// formatVersion is that of the attributes and of the entries' layout.
-	formatVersion = "1"
+	attrStages  = "hshift.index.stages"
 )
+
+// NewestVersion is the greatest that Version returns.
+const NewestVersion = 2
+
+// Version returns that of the form in which the index is recorded. It is the
+// oldest that will do, so that only a release which would misread the index refuses it.
+func (d *Definition) Version() int {
+	if d.HasStages() {
+		return NewestVersion
+	}
+	return 1
+}
 
 // TableName returns the name that the index of a table has unless it is given one.
 func (d *Definition) TableName(data snapshot.TableName) snapshot.TableName {
@@ -154,12 +182,16 @@ var notInName = regexp.MustCompile(`[^\w.-]+`)
 
 // Schema returns the schema of an empty index table.
 func (d *Definition) Schema(name snapshot.TableName) *snapshot.Schema {
-	attributes := map[string]string{AttrVersion: formatVersion, AttrColumn: d.Column.String(), AttrStyle: string(d.Style)}
+	attributes := map[string]string{AttrVersion: strconv.Itoa(d.Version()), AttrColumn: d.Column.String(), AttrStyle: string(d.Style)}
 	if len(d.Cover) > 0 {
 		attributes[AttrCover] = d.coverText()
 	}
 	if d.Key != "" {
 		attributes[AttrKey] = d.Key
+	}
+	if d.HasStages() {
+		text, _ := json.Marshal(d.Stages) // it holds only strings and numbers
+		attributes[attrStages] = string(text)
 	}
 	// Rows are found by scanning a prefix, which no bloom filter serves, and neighbours share that prefix.
 	family := map[string]string{snapshot.AttrVersions: "1", snapshot.AttrBloom: "NONE", snapshot.AttrEncoding: "FAST_DIFF"}
@@ -186,10 +218,14 @@ func Stored(table *snapshot.Schema) (*Definition, error) {
 	if !ok {
 		return nil, nil
 	}
-	if version != formatVersion {
-		return nil, fault.Newf(fault.ErrUnsupported, "table %s is an index of version %q, and this hshift knows only version %s", table.Name, version, formatVersion)
+	number, err := strconv.Atoi(version)
+	if err != nil || number > NewestVersion {
+		return nil, fault.Newf(fault.ErrUnsupported, "table %s is an index of version %q, and this hshift knows only versions up to %d", table.Name, version, NewestVersion)
 	}
 	d, err := parseAttributes(table.Attributes)
+	if err == nil && d.Version() != number {
+		err = fmt.Errorf("they are not those of version %d", number)
+	}
 	if err != nil {
 		return nil, fault.Newf(fault.ErrCorrupt, "the %s attributes of table %s: %s", AttrVersion, table.Name, err.Error())
 	}
@@ -210,6 +246,9 @@ func parseAttributes(attributes map[string]string) (d Definition, err error) {
 			return d, fmt.Errorf("%s: %w", AttrCover, err)
 		}
 		d.Cover = append(d.Cover, c)
+	}
+	if err := json.Unmarshal([]byte(cmp.Or(attributes[attrStages], "{}")), &d.Stages); err != nil {
+		return d, fmt.Errorf("%s: %w", attrStages, err)
 	}
 	return Define(d)
 }

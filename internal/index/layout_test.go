@@ -13,6 +13,7 @@ import (
 	"github.com/hshift/hshift/cell"
 	"github.com/hshift/hshift/internal/fault"
 	"github.com/hshift/hshift/internal/snapshot"
+	"github.com/hshift/hshift/internal/transform"
 )
 
 func awkwardBytes(least int) *rapid.Generator[[]byte] {
@@ -63,8 +64,9 @@ func TestAttributesHoldTheDefinition(t *testing.T) {
 	column := rapid.Map(awkwardBytes(0), func(q []byte) Column { return Column{"f,1", string(q)} })
 	rapid.Check(t, func(t *rapid.T) {
 		want, err := Define(Definition{
-			column.Draw(t, "column"), Rows, rapid.SliceOfN(column, 0, 3).Draw(t, "cover"),
-			rapid.SampledFrom([]string{"", "key", "SALT(key,4)+key"}).Draw(t, "key"),
+			Column: column.Draw(t, "column"), Style: Rows, Cover: rapid.SliceOfN(column, 0, 3).Draw(t, "cover"),
+			Key:    rapid.SampledFrom([]string{"", "key", "SALT(key,4)+key"}).Draw(t, "key"),
+			Stages: rapid.SampledFrom([]transform.Spec{{}, {Since: 5, Set: []string{`a:b="<\x00"`}}}).Draw(t, "stages"),
 		})
 		if err != nil {
 			t.Fatal(err)

@@ -2,6 +2,8 @@ package index
 
 import (
 	"bytes"
+	"cmp"
+	"context"
 	"errors"
 	"iter"
 	"slices"
@@ -11,6 +13,9 @@ import (
 	"github.com/hshift/hshift/cell"
 	"github.com/hshift/hshift/internal/expr"
 	"github.com/hshift/hshift/internal/filter"
+	"github.com/hshift/hshift/internal/snapshot"
+	"github.com/hshift/hshift/internal/source"
+	"github.com/hshift/hshift/internal/transform"
 )
 
 // A Scanner is some cells of a table, from its files or its servers.
@@ -25,6 +30,8 @@ type Lookup struct {
 	Values expr.Range
 	// Columns holds the FAMILY or FAMILY:QUALIFIER to return of each row; none means all.
 	Columns []string
+	// AsOf is the instant by which the cells that the stages make run out.
+	AsOf int64
 }
 
 // A Hit is an index's claim that a data row has one of the values.
@@ -89,16 +96,15 @@ func (l *Lookup) yieldHits(cells Scanner, yield func(Hit, error) bool) bool {
 	return true
 }
 
-// DataColumns returns what Confirm must be given of each data row.
-func (l *Lookup) DataColumns() []string {
-	if l.returnsColumn() {
-		return l.Columns
+// DataCells returns what Confirm must be given of each data row.
+func (l *Lookup) DataCells() source.ScanOptions {
+	switch {
+	case l.HasStages():
+		return source.ScanOptions{Until: l.Stages.Until}
+	case len(l.Columns) == 0:
+		return source.ScanOptions{Versions: 1}
 	}
-	return append(slices.Clone(l.Columns), l.Column.Name())
-}
-
-func (l *Lookup) returnsColumn() bool {
-	return len(l.Columns) == 0 || slices.Contains(l.Columns, l.Column.Family) || slices.Contains(l.Columns, l.Column.Name())
+	return source.ScanOptions{Versions: 1, Columns: append(slices.Clone(l.Columns), l.Column.Name())}
 }
 
 // getsAtOnce is how many data rows are fetched side by side, and held in memory.
@@ -112,6 +118,7 @@ type Found struct {
 	lookup *Lookup
 	filter *filter.Filter // or nil
 	layout *Layout
+	stages func(transform.RowInput) *transform.Rekeyer
 	get    func(key []byte) Scanner
 	hit    func() (Hit, error, bool) //nolint:revive // the order is iter.Pull2's
 	stop   func()
@@ -121,13 +128,15 @@ type Found struct {
 	err    error
 }
 
-// Confirm fetches the row of each hit, with the DataColumns, from many
-// goroutines. A row is judged by the very cells that are returned, so a stale
-// entry is never an answer. Close the result.
-func (l *Lookup) Confirm(hits iter.Seq2[Hit, error], get func(key []byte) Scanner) *Found {
+// Confirm fetches the DataCells of each hit's row, from many goroutines. A row is
+// judged by the same read as is returned, so a stale entry is never an answer. Close the result.
+func (l *Lookup) Confirm(ctx context.Context, data *snapshot.Schema, hits iter.Seq2[Hit, error], get func(key []byte) Scanner) *Found {
 	f := &Found{lookup: l, get: get}
 	f.hit, f.stop = iter.Pull2(hits)
+	chain, err := l.Chain(data, l.AsOf)
+	f.stages = func(row transform.RowInput) *transform.Rekeyer { return chain.Scan(ctx, row, nil, nil) }
 	f.layout, f.err = l.NewLayout()
+	f.err = cmp.Or(err, f.err)
 	return f
 }
 
@@ -176,7 +185,10 @@ func (f *Found) fetch() (failure error) {
 		return err
 	}
 	for i, hit := range hits {
-		row := f.judge(hit, rows[i])
+		row, err := f.judge(hit, rows[i])
+		if err != nil {
+			return err
+		}
 		if f.filter != nil && len(row) > 0 {
 			row = f.filter.Sift(row)
 		}
@@ -188,14 +200,15 @@ func (f *Found) fetch() (failure error) {
 }
 
 // judge returns the cells to show of a hit's row.
-func (f *Found) judge(hit Hit, row []*cell.Cell) []*cell.Cell {
-	l := f.lookup
-	newest := slices.IndexFunc(row, l.Column.Holds)
-	if newest < 0 {
+func (f *Found) judge(hit Hit, row transform.RowInput) ([]*cell.Cell, error) {
+	l, staged := f.lookup, f.stages(row)
+	defer staged.Close()
+	entries := l.Entries(staged)
+	if !entries.Next() {
 		f.Stale++
-		return nil
+		return nil, entries.Err()
 	}
-	value := row[newest].Value
+	value := entries.Entry().Value
 	asked := l.Values.Contains(value)
 	current := asked
 	if hit.Row != nil {
@@ -206,13 +219,10 @@ func (f *Found) judge(hit Hit, row []*cell.Cell) []*cell.Cell {
 	if !current {
 		f.Stale++
 	}
-	switch {
-	case !current || !asked:
-		return nil
-	case l.returnsColumn():
-		return row
+	if !current || !asked {
+		return nil, nil
 	}
-	return slices.DeleteFunc(row, l.Column.Holds)
+	return row.Select(source.ScanOptions{Versions: 1, Columns: l.Columns}), nil
 }
 
 // Cell implements cell.Iterator.

@@ -3,8 +3,6 @@ package job
 import (
 	"context"
 	"errors"
-	"fmt"
-	"sync"
 
 	"github.com/hshift/hshift/internal/source"
 	"github.com/hshift/hshift/internal/verify"
@@ -18,19 +16,7 @@ func (j *Job) digestOnEngine(ctx context.Context, table *source.Table, ranges []
 	for i, r := range ranges {
 		tasks[i] = Task{ID: taskID(Confirm, i), Kind: Confirm, Start: r.Start, Stop: r.Stop, Table: table.Path.String()}
 	}
-	var mu sync.Mutex
-	seen := map[string]bool{}
-	err = j.options.Engine.Run(ctx, j.worker, tasks, func(r *Result) {
-		mu.Lock()
-		defer mu.Unlock()
-		if !seen[r.Task] {
-			seen[r.Task] = true
-			sum.Add(r.Found)
-		}
-	})
-	if err == nil && len(seen) < len(tasks) {
-		err = fmt.Errorf("the engine ended without a result for %d tasks; run the same command again", len(tasks)-len(seen))
-	}
+	err = j.runOnce(ctx, tasks, func(r *Result) { sum.Add(r.Found) })
 	return sum, errors.Join(err, j.worker.scratch.Remove(ctx))
 }
 

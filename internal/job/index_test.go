@@ -112,9 +112,9 @@ func lookUp(tb testing.TB, l index.Lookup, data, dir storage.Path) (keys []strin
 	hits := l.Hits(must(l.Scans())(tb).Scans, func(r expr.Range) index.Scanner {
 		return entries.Scan(tb.Context(), source.ScanOptions{Start: r.Start, Stop: r.Stop, Versions: 1})
 	})
-	found := l.Confirm(hits, func(key []byte) index.Scanner {
-		return rows.Get(tb.Context(), key, source.ScanOptions{AsOf: now, Versions: 1, Columns: l.DataColumns()})
-	})
+	cells := l.DataCells()
+	cells.AsOf, l.AsOf = now, now
+	found := l.Confirm(tb.Context(), rows.Schema, hits, func(key []byte) index.Scanner { return rows.Get(tb.Context(), key, cells) })
 	defer found.Close()
 	for found.Next() {
 		if found.NewRow() {
@@ -192,6 +192,40 @@ func TestIndexesEqualTheModel(t *testing.T) {
 		got, stale := lookUp(t, index.Lookup{Definition: d, Values: asked}, data, r.to)
 		if want := slices.Sorted(maps.Keys(values)); !slices.Equal(got, want) || stale > 0 {
 			rt.Fatalf("%q finds %q and %d stale hits, want %q", asked, got, stale, want)
+		}
+	})
+}
+
+func TestIndexesWithStagesEqualTheModel(t *testing.T) {
+	eachIndexCase(t, func(rt *rapid.T, rng *rand.Rand, d *index.Definition, data storage.Path) {
+		var families map[string]retained
+		for d.Cover = nil; families == nil || slices.Contains(d.Stages.Rename, "a=z"); {
+			d.Stages, families = randomSpec(rng)
+		}
+		if len(d.Stages.Set) > 0 {
+			d.Style = index.Rows // a list takes no value that is made of a key
+		}
+		rt.Log(d)
+		r := run{from: data, to: memoryDir()}
+		r.Index = d
+		r.must(t)
+		cells, _ := modelStages(rowsUntil(t, data, d.Stages.Until), d.Stages, families)
+		var rows [][]*cell.Cell
+		for i, c := range cells {
+			if i == 0 || !bytes.Equal(c.Row, cells[i-1].Row) {
+				rows = append(rows, nil)
+			}
+			rows[len(rows)-1] = append(rows[len(rows)-1], c)
+		}
+		sameCells(t, scan(t, r.to, true), modelIndex(d, rows))
+
+		stored, values := must(index.Stored(open(t, r.to).Schema))(t), valuesOf(rows)
+		if c := checkIndex(t, stored, data, r.to); !c.Equal || c.Entries != int64(len(values)) {
+			rt.Fatalf("%+v, with %d rows to index", c, len(values))
+		}
+		got, stale := lookUp(t, index.Lookup{Definition: stored}, data, r.to)
+		if want := slices.Sorted(maps.Keys(values)); !slices.Equal(got, want) || stale > 0 {
+			rt.Fatalf("all values find %q and %d stale hits, want %q", got, stale, want)
 		}
 	})
 }

@@ -65,6 +65,24 @@ func (j *Job) phase(ctx context.Context, name string, total int64, tasks []Task)
 	return nil
 }
 
+// runOnce runs tasks of which the journal takes no note, and passes one result of each to done, one at a time.
+func (j *Job) runOnce(ctx context.Context, tasks []Task, done func(*Result)) error {
+	var mu sync.Mutex
+	seen := map[string]bool{}
+	err := j.options.Engine.Run(ctx, j.worker, tasks, func(r *Result) {
+		mu.Lock()
+		defer mu.Unlock()
+		if !seen[r.Task] {
+			seen[r.Task] = true
+			done(r)
+		}
+	})
+	if err == nil && len(seen) < len(tasks) {
+		err = fmt.Errorf("the engine ended without a result for %d tasks; run the same command again", len(tasks)-len(seen))
+	}
+	return err
+}
+
 // record journals results as they come: together, if they come faster than an
 // entry is made durable. Between them it watches for another driver.
 func (j *Job) record(ctx context.Context, results chan *Result) error {

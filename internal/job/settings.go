@@ -23,7 +23,8 @@ type Settings struct {
 	AsOf   *int64 `json:"as_of,omitempty" flag:"--as-of"`
 	transform.Spec
 	text.Import
-	// Index is set if the target is not the rows themselves, but an index of them.
+	// Index is set if the target is not the rows themselves, but an index of them. One with
+	// stages of its own is of the source as it is, so Key and Spec then change nothing.
 	Index *index.Definition `json:"index,omitempty" flag:"the index"`
 
 	Regions    int      `json:"regions,omitempty" flag:"--regions"`

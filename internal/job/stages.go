@@ -12,6 +12,9 @@ import (
 
 // chain returns the stages that the settings give an input's rows.
 func (s Settings) chain(input Input, asOf int64) (*transform.Chain, error) {
+	if s.Index != nil && s.Index.HasStages() {
+		return s.Index.Building(input.Schema(), asOf)
+	}
 	key, err := expr.Compile(s.Key)
 	if err != nil {
 		return nil, err

@@ -3,6 +3,7 @@ package job
 import (
 	"fmt"
 
+	"github.com/hshift/hshift/internal/index"
 	"github.com/hshift/hshift/internal/journal"
 	"github.com/hshift/hshift/internal/sorter"
 	"github.com/hshift/hshift/internal/target"
@@ -25,6 +26,10 @@ const (
 	Verify Kind = "verify"
 	// Confirm reads a range of the table that they were loaded into.
 	Confirm Kind = "confirm"
+	// Send gives Solr the documents of a range of the source.
+	Send Kind = "send"
+	// Check compares those with what Solr has.
+	Check Kind = "check"
 )
 
 // A Task is, with the plan, all that a worker needs to know.
@@ -35,7 +40,8 @@ type Task struct {
 	Stop  []byte `json:"stop,omitempty"`
 	// With holds the tasks of other jobs that share this one's scan of the source.
 	With  []Rider `json:"with,omitempty"`
-	Table string  `json:"table,omitempty"` // the snapshot that a Confirm task reads
+	Table string  `json:"table,omitempty"` // the snapshot that a Confirm task reads, or Solr's collection
+	Build string  `json:"build,omitempty"` // that a Send task is part of
 	// Runs may hold files outside the task's range, so that tasks can share one list.
 	Runs []Run  `json:"runs,omitempty"`
 	Into string `json:"into,omitempty"` // the run that a Merge or Reduce task writes a piece of
@@ -67,6 +73,8 @@ type Result struct {
 
 	// With holds the results of the task's riders, by plan. It is not journalled here.
 	With map[string]*Result `json:"with,omitempty"`
+
+	Check *index.Check `json:"check,omitempty"` // of a Send or Check task
 
 	Lines     Lines  `json:"lines,omitzero"`
 	Ledger    Ledger `json:"ledger,omitzero"`

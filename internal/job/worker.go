@@ -100,6 +100,8 @@ func (w *Worker) Run(ctx context.Context, task Task) (*Result, error) {
 		err = a.verify(ctx)
 	case Confirm:
 		err = a.confirm(ctx)
+	case Send, Check:
+		err = a.inSolr(ctx)
 	default:
 		err = fmt.Errorf("task %s is of the unknown kind %q", task.ID, task.Kind)
 	}

@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/hshift/hshift/internal/delta"
+	"github.com/hshift/hshift/internal/fault"
 	"github.com/hshift/hshift/internal/hbase"
 	"github.com/hshift/hshift/internal/index"
 	"github.com/hshift/hshift/internal/job"
@@ -49,7 +50,7 @@ func (s *Sync) openIndexes(ctx context.Context, data *snapshot.Schema) (indexes 
 		}
 		x, err := s.o.OpenIndex(ctx, location)
 		if err == nil {
-			err = x.Describe().Suits(data)
+			err = canFollow(x.Describe().Definition, data)
 		}
 		if err != nil {
 			return nil, fmt.Errorf("index %s: %w; --forget-index goes on without it", location, err)
@@ -60,6 +61,13 @@ func (s *Sync) openIndexes(ctx context.Context, data *snapshot.Schema) (indexes 
 		indexes = append(indexes, s.indexes[location])
 	}
 	return indexes, nil
+}
+
+func canFollow(d *index.Definition, data *snapshot.Schema) error {
+	if d.HasStages() {
+		return fault.Newf(fault.ErrUnsupported, "it has stages of its own (%s), which a round does not follow, so build it anew after the cut-over", d.Stages.Flags())
+	}
+	return d.Suits(data)
 }
 
 func (s *Sync) observed(data *snapshot.Schema) (locations []string) {

@@ -44,6 +44,8 @@ func Suits(d *index.Definition, data *snapshot.Schema) error {
 		return fault.Newf(fault.ErrUnsupported, "the observer cannot keep an index of table %s true: "+format, append([]any{data.Name}, args...)...)
 	}
 	switch durability := strings.ToUpper(data.Attributes["DURABILITY"]); {
+	case d.HasStages():
+		return refuse("it does not evaluate stages, and the index has %s", d.Stages.Flags())
 	case d.Key != "" && !salted.MatchString(d.Key):
 		return refuse("the only key function that it knows is salt(key, N) + key, not %s", d.Key)
 	case durability == "SKIP_WAL" || durability == "ASYNC_WAL":

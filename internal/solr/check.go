@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"slices"
 	"strings"
-	"sync"
 
 	"github.com/hshift/hshift/cell"
 	"github.com/hshift/hshift/internal/index"
@@ -17,45 +16,37 @@ const maxFaults = 20
 // Check compares the documents that the data calls for with those that the
 // collection has. Both come in the order of the data's keys, so one pass does it.
 func (c *Collection) Check(ctx context.Context, j *Job) (*index.Check, error) {
-	names, err := fieldsOf(j.Definition)
-	if err != nil {
-		return nil, err
-	}
-	total := &index.Check{Complete: true, Faults: []index.Fault{}}
-	var mu sync.Mutex
-	err = j.eachRange(ctx, func(ctx context.Context, start, stop []byte, entries *index.Entries) error {
-		part := comparison{names: names, entries: entries, progress: j.Progress}
-		part.advance()
-		for doc, err := range c.documents(ctx, between(fieldID, start, stop), "", names.all()) {
-			if err != nil {
-				return err
-			}
-			part.meet(doc)
-		}
-		part.missUpTo(afterAll)
-		mu.Lock()
-		defer mu.Unlock()
-		total.Expected += part.Expected
-		total.Entries += part.Entries
-		total.Wrong += part.Wrong
-		total.Faults = append(total.Faults, part.Faults...)
-		return entries.Err()
-	})
-	if err != nil {
-		return nil, err
-	}
+	return c.doAll(ctx, j, "")
+}
+
+// addUp keeps the first faults, in whatever order the parts come.
+func addUp(total, part *index.Check) {
+	total.Expected += part.Expected
+	total.Entries += part.Entries
+	total.Wrong += part.Wrong
+	total.Equal = total.Wrong == 0
+	total.Faults = append(total.Faults, part.Faults...)
 	slices.SortFunc(total.Faults, func(a, b index.Fault) int { return cmp.Compare(a.IndexRow, b.IndexRow) })
 	total.Faults = total.Faults[:min(len(total.Faults), maxFaults)]
-	total.Equal = total.Wrong == 0
-	return total, nil
+}
+
+func (c *Collection) compare(ctx context.Context, p *pass) (*index.Check, error) {
+	part := comparison{pass: p}
+	part.advance()
+	for doc, err := range c.documents(ctx, between(fieldID, p.Start, p.Stop), "", p.names.all()) {
+		if err != nil {
+			return nil, err
+		}
+		part.meet(doc)
+	}
+	part.missUpTo(afterAll)
+	return &part.Check, p.entries.Err()
 }
 
 // A comparison walks the entries of one range beside its documents.
 type comparison struct {
 	index.Check
-	names    fields
-	entries  *index.Entries
-	progress func(int64)
+	*pass
 
 	id   string   // of the current entry, or afterAll
 	want document // nil if Solr cannot hold the entry

@@ -14,7 +14,6 @@ import (
 const (
 	manifestID    = "hshift"
 	fieldManifest = "hshift_index_s"
-	version       = 1
 )
 
 // A Manifest says which index a collection holds.
@@ -68,13 +67,13 @@ func (c *Collection) readManifest(ctx context.Context) (*Manifest, error) {
 func parseManifest(text string) (*Manifest, error) {
 	var m Manifest
 	err := json.Unmarshal([]byte(text), &m)
-	if m.Version > version {
-		return nil, fault.Newf(fault.ErrUnsupported, "the index is of version %d, and this hshift knows only version %d", m.Version, version)
+	if m.Version > index.NewestVersion {
+		return nil, fault.Newf(fault.ErrUnsupported, "the index is of version %d, and this hshift knows only versions up to %d", m.Version, index.NewestVersion)
 	}
 	if err == nil {
 		m.Definition, err = index.Define(m.Definition)
 	}
-	if err != nil || m.Version != version || Suits(&m.Definition) != nil {
+	if err != nil || m.Version != m.Definition.Version() || Suits(&m.Definition) != nil {
 		return nil, fault.Newf(fault.ErrCorrupt, "it does not describe an index; is the dynamic field *_s a stored string with one value?")
 	}
 	return &m, nil

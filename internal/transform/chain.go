@@ -53,11 +53,6 @@ type Chain struct {
 // A Tally counts the cells that a chain's stages add and leave out.
 type Tally struct{ Made, Filtered, Merged int64 }
 
-// An Input opens cursors on what a job reads.
-type Input interface {
-	Scan(ctx context.Context, options source.ScanOptions) Cursor
-}
-
 // Compile checks a Spec against the input's schema.
 func Compile(spec Spec, input *snapshot.Schema, options Options) (c *Chain, err error) {
 	c = &Chain{spec: spec, options: options, times: window{spec.Since, spec.Until}, schema: input.Clone(), fresh: map[string]bool{}}

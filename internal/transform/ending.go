@@ -38,9 +38,10 @@ func (c *Chain) end(rows *Rekeyer) *Rekeyer {
 	return ended
 }
 
-// onlyColumns returns all that need be read if the Ending is the only stage that looks at cells, else nil.
+// onlyColumns returns all that need be read if no stage but the Ending takes cells by
+// their neighbours or names, else nil. Expressions read columns with cursors of their own.
 func (c *Chain) onlyColumns() []string {
-	if c.options.Ending == nil || c.options.Unordered || c.hasStages() {
+	if c.options.Ending == nil || c.options.Unordered || c.sifts() || c.filtersCells() || c.Reshapes() || c.spec.Groups() {
 		return nil
 	}
 	return c.options.Ending.Columns()

@@ -14,6 +14,7 @@ import (
 
 	"github.com/hshift/hshift/test/cluster"
 	"github.com/hshift/hshift/test/harness"
+	"github.com/hshift/hshift/test/solr"
 )
 
 // engines is one job, and the real engines that can run it.
@@ -67,6 +68,7 @@ func TestEngines(t *testing.T) {
 		t.Run(engine+" loses a process", func(t *testing.T) { e.losesAProcess(t, engine) })
 		t.Run(engine+" reports errors", func(t *testing.T) { e.reportsErrors(t, engine) })
 	}
+	t.Run("an index in Solr on YARN", e.indexesInSolr)
 	t.Run("interrupted on both", e.interruptedOnBoth)
 	t.Run("begun on YARN and finished here", e.finishedHere)
 }
@@ -79,6 +81,18 @@ func (e engines) migrate(t *testing.T, engine, table string, flags ...string) *e
 	cmd := command(t, append(args, flags...)...)
 	cmd.Env = append(cmd.Env, e.env...)
 	return cmd
+}
+
+func (e engines) indexesInSolr(t *testing.T) {
+	harness.Slow(t)
+	server, table := solr.Start(t), evenTable(t, 200)
+	collection := server.URL(server.Create(t, solr.Usual, 1))
+	cmd := command(t, "index", "build", "hbase:///"+table, collection, "--column", "a:q", "--memory", "64M", "--no-verify",
+		"--engine", "yarn", "--queue", cluster.Queue, "--scratch", hdfsDir(t).String())
+	cmd.Env = append(cmd.Env, e.env...)
+	r := harness.Run(t, cmd)
+	holdsAll(t, "the build", r.Stderr+r.Stdout, "the send tasks run as app", "Sent 200 entries")
+	holdsAll(t, "the check", hshift(t, "index", "verify", "hbase:///"+table, collection), "exact: 200 entries")
 }
 
 // A slowJob is a job under a cap at which it would take many minutes.

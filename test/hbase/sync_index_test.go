@@ -51,3 +51,12 @@ func TestSyncKeepsTheObserversIndex(t *testing.T) {
 	f.write(at(rowKey(1), past+2, "a"), marker("DeleteColumn", rowKey(2), past+2))
 	f.round()
 }
+
+func TestAnIndexWithStagesIsNotKept(t *testing.T) {
+	harness.Slow(t)
+	f, index := follow(t, []string{"a"}, reverseKey, []cluster.Cell{at("r1", past, "A"), at("r2", past, "A")}), served(newName(t))
+	hshift(t, "index", "build", served(f.to), index, "--column", "a:q", "--filter", "PrefixFilter('1')")
+	holdsAll(t, "the lookup", hshift(t, "index", "lookup", served(f.to), index, "A"), "1r", "1 row(s)")
+	failsWith(t, command(t, "index", "attach", served(f.to), index, "--jar", observerJar(t)), 1, "does not evaluate stages")
+	failsWith(t, command(t, "sync", served(f.from), served(f.to), "--index", index), 1, "stages of its own", "--filter")
+}

@@ -6,6 +6,7 @@ import (
 	"maps"
 	"net/url"
 	"os"
+	"path/filepath"
 	"slices"
 	"strings"
 	"testing"
@@ -15,6 +16,7 @@ import (
 	"github.com/hshift/hshift/internal/snapshot"
 	"github.com/hshift/hshift/internal/storage"
 	"github.com/hshift/hshift/internal/target"
+	"github.com/hshift/hshift/test/cluster"
 	"github.com/hshift/hshift/test/harness"
 	"github.com/hshift/hshift/test/solr"
 )
@@ -26,6 +28,7 @@ func TestSolr(t *testing.T) {
 	server := solr.Start(t)
 	for name, test := range map[string]func(*testing.T, *solr.Server){
 		"example": testExample, "any bytes": testAnyBytes, "changes": testChanges, "errors": testErrors, "faults": testFaults,
+		"stages": testStages, "with its table": testWithItsTable, "on Spark": testOnSpark,
 	} {
 		t.Run(name, func(t *testing.T) { test(t, server) })
 	}
@@ -143,6 +146,61 @@ func testExample(t *testing.T, server *solr.Server) {
 	}
 	if found, docs := query(t, server, name, `cf_age_s:25 AND cf_name_s:"Name 7"`); found != 1 || docs[0]["hshift_key_s"] != "user7" {
 		t.Errorf("Solr's own query finds %v", docs)
+	}
+}
+
+func testStages(t *testing.T, server *solr.Server) {
+	all, name := manyUsers(300), server.Create(t, solr.Usual, 1)
+	data, collection := all.write(t), server.URL(name)
+	hshift(t, "index", "build", data, collection, "--column", "d:age", "--rename", "cf=d", "--filter", "PrefixFilter('user1')")
+	maps.DeleteFunc(all, func(key string, _ map[string]string) bool { return !strings.HasPrefix(key, "user1") })
+	if found, _ := query(t, server, name, "d_age_s:*"); found != len(all) {
+		t.Errorf("Solr has %d entries, want %d", found, len(all))
+	}
+	all.wantLookup(t, data, collection, is("18"), "18")
+	hshift(t, "index", "verify", data, collection)
+}
+
+func testWithItsTable(t *testing.T, server *solr.Server) {
+	name, table := server.Create(t, solr.Usual, 1), filepath.Join(t.TempDir(), "table")
+	args := []string{"migrate", filepath.Join(harness.Root(), "examples", "users.csv"), table, "--family", "cf", "--key", `upper(col("id"))`,
+		"--skip-empty", "--regions", "2", "--compression", "GZ", "--index", "cf:age=" + server.URL(name)}
+	if out := hshift(t, append(args, "--dry-run")...); !strings.Contains(out, "can take the index on cf:age") {
+		t.Errorf("the dry run says %s", out)
+	}
+	if found, _ := query(t, server, name, "*:*"); found > 0 {
+		t.Errorf("the dry run has left %d documents", found)
+	}
+	if out := hshift(t, args...); !strings.Contains(out, "Sent 9 entries") {
+		t.Errorf("migrate says %s", out)
+	}
+	if found, docs := query(t, server, name, "cf_age_s:19"); found != 1 || docs[0]["hshift_key_s"] != "USER008" {
+		t.Errorf("Solr's own query finds %v", docs)
+	}
+	// What stands in the index's way is known before the table is written.
+	args[2], args[len(args)-1] = table+"2", "cf:name="+server.URL(name)
+	wantFailure(t, 1, "holds the index of table", args...)
+	if _, err := os.Stat(args[2]); err == nil {
+		t.Error("the table was written")
+	}
+}
+
+func testOnSpark(t *testing.T, server *solr.Server) {
+	harness.Slow(t)
+	all, name, scratch := manyUsers(5000), server.Create(t, solr.Usual, 2), t.TempDir()
+	data, collection := all.write(t), server.URL(name)
+	cmd := harness.Command(t, "index", "build", data, collection, "--column", "cf:age", "--where", `key != "user7"`, "--engine", "spark", "--scratch", scratch)
+	cmd.Env = append(cmd.Env, cluster.SparkEnv(t, "")...)
+	r := harness.Run(t, cmd)
+	if !strings.Contains(r.Stdout, "Sent 4,999 entries") || !strings.Contains(r.Stderr, "the send tasks run as app") || !strings.Contains(r.Stderr, "the check tasks run as app") {
+		t.Fatalf("%+v", r)
+	}
+	if found, _ := query(t, server, name, "cf_age_s:*"); found != 4999 {
+		t.Errorf("Solr has %d entries, want 4999", found)
+	}
+	hshift(t, "index", "verify", data, collection)
+	if left, err := os.ReadDir(scratch); err != nil || len(left) > 0 {
+		t.Errorf("the scratch directory holds %v, %v", left, err)
 	}
 }
 

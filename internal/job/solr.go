@@ -1,0 +1,67 @@
+package job
+
+import (
+	"context"
+	"crypto/rand"
+	"errors"
+
+	"github.com/hshift/hshift/internal/index"
+	"github.com/hshift/hshift/internal/journal"
+	"github.com/hshift/hshift/internal/solr"
+)
+
+// A SolrEngine has an engine's processes send an index to Solr and check it.
+// It keeps no journal, since a build that is run again sends everything.
+type SolrEngine struct {
+	job        *Job
+	collection string
+}
+
+// NewSolrEngine stores a plan in the options' scratch directory. Close the result.
+func NewSolrEngine(ctx context.Context, o Options, collection string) (*SolrEngine, error) {
+	scratch, err := o.Storage.Path(o.Scratch)
+	if err != nil {
+		return nil, err
+	}
+	o.Target, o.Scratch, o.Compression = scratch.Join("hshift-"+rand.Text()), "", "NONE"
+	j, err := Prepare(ctx, o)
+	if err != nil {
+		return nil, err
+	}
+	e := &SolrEngine{j, collection}
+	if err := j.worker.PlanPath().WriteFile(ctx, journal.Seal("plan", j.plan)); err != nil {
+		return nil, errors.Join(err, e.Close(ctx))
+	}
+	return e, nil
+}
+
+// Close removes what the engine has stored.
+func (e *SolrEngine) Close(ctx context.Context) error { return e.job.options.Target.Remove(ctx) }
+
+// Run implements solr.Engine.
+func (e *SolrEngine) Run(ctx context.Context, parts []solr.Part, done func(*index.Check)) error {
+	tasks := make([]Task, len(parts))
+	for i, p := range parts {
+		kind := Send
+		if p.Build == "" {
+			kind = Check
+		}
+		tasks[i] = Task{ID: taskID(kind, i), Kind: kind, Start: p.Start, Stop: p.Stop, Table: e.collection, Build: p.Build}
+	}
+	return e.job.runOnce(ctx, tasks, func(r *Result) { done(r.Check) })
+}
+
+// inSolr sends or checks the documents of a range of the source.
+func (a *attempt) inSolr(ctx context.Context) error {
+	collection, err := solr.Open(a.task.Table)
+	if err != nil {
+		return err
+	}
+	defer collection.Close()
+	j := &solr.Job{
+		Definition: a.plan.Settings.Index, Data: a.source.Table(), AsOf: a.plan.AsOf,
+		Workers: 1, Progress: func(n int64) { a.report(a.result.Progress + n) },
+	}
+	a.result.Check, err = collection.Do(ctx, j, solr.Part{Start: a.task.Start, Stop: a.task.Stop, Build: a.task.Build})
+	return err
+}
