@@ -25,6 +25,7 @@ dist: setup-java
 		echo "$$name"; \
 		CGO_ENABLED=0 GOOS=$$os GOARCH=$$arch go build -trimpath -o "$(DIST)/$$name/" ./cmd/hshift; \
 		cp LICENSE "$(DIST)/hshift-observer.jar" "$(DIST)/$$name"; \
+		GOOS=$$os GOARCH=$$arch bash .ci/notices >"$(DIST)/$$name/NOTICES"; \
 		if [ $$os = windows ]; then \
 			(cd "$(DIST)" && zip -qrX $$name.zip $$name); \
 		else \

@@ -60,6 +60,8 @@ func TestInstallFromAnArchive(t *testing.T) {
 	runIn(t, home, "tar", "-xzf", filepath.Join(dist, name+".tar.gz"))
 	_, err = os.Stat(filepath.Join(home, name, "LICENSE"))
 	check(t, err)
+	notices, err := os.ReadFile(filepath.Join(home, name, "NOTICES"))
+	check(t, err)
 	jar, err := storage.Local(filepath.Join(home, name, observer.JarName))
 	check(t, err)
 	_, err = observer.ReadJar(t.Context(), jar)
@@ -70,6 +72,11 @@ func TestInstallFromAnArchive(t *testing.T) {
 	for _, setting := range []debug.BuildSetting{{Key: "CGO_ENABLED", Value: "0"}, {Key: "-trimpath", Value: "true"}} {
 		if !slices.Contains(info.Settings, setting) {
 			t.Errorf("the binary was not built with %v", setting)
+		}
+	}
+	for _, module := range info.Deps {
+		if !strings.Contains(string(notices), "== "+module.Path+": ") {
+			t.Errorf("NOTICES lacks the licence of %s", module.Path)
 		}
 	}
 	checkDemo(t, binary)

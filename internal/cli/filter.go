@@ -2,8 +2,11 @@ package cli
 
 import (
 	"errors"
+	"unicode/utf8"
 
 	"github.com/spf13/cobra"
+
+	"github.com/hshift/hshift/cell"
 )
 
 // filterHelp belongs in the help of each command that has a filterFlag.
@@ -20,6 +23,21 @@ func filterFlag(cmd *cobra.Command, target *string) {
 		case text == "":
 			return "", errors.New("the filter is empty")
 		}
-		return text, nil
+		return escapeStray(text), nil
 	})
+}
+
+// escapeStray writes as \xNN each byte that is not UTF-8, since a plan is stored as JSON.
+func escapeStray(text string) string {
+	var out []byte
+	for len(text) > 0 {
+		r, n := utf8.DecodeRuneInString(text)
+		if r == utf8.RuneError && n == 1 {
+			out = cell.AppendEscaped(out, []byte(text[:1]))
+		} else {
+			out = append(out, text[:n]...)
+		}
+		text = text[n:]
+	}
+	return string(out)
 }

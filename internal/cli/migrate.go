@@ -287,6 +287,8 @@ func announce(s streams, r *job.Report) {
 func (o *migrateOptions) noteRegions(s streams, r *job.Report) {
 	asked := o.settings.Regions > 0 || o.settings.RegionSize > 0 || len(o.splits) > 0
 	switch {
+	case r.Ledger.Written == 0 && r.Stages.Where == "" && r.Stages.Flags() != "":
+		s.note("no row was selected by %s, so nothing was written", r.Stages.Flags())
 	case r.Ledger.Written == 0 && r.Stages.Flags() != "":
 		s.note("no row was selected, so nothing was written; --where is not true of a row that lacks a column which it reads")
 	case r.Index != nil && r.Rows == 0 && r.Index.HasStages():

@@ -166,6 +166,9 @@ func (p *progress) unit() string {
 }
 
 func (p *progress) formatRate(perSecond float64) string {
-	value, prefix := humanize.ComputeSI(max(perSecond, 1))
+	value, prefix := perSecond, ""
+	if perSecond >= 1 {
+		value, prefix = humanize.ComputeSI(perSecond)
+	}
 	return fmt.Sprintf("%.1f%s %ss/s", value, prefix, p.unit())
 }

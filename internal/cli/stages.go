@@ -74,10 +74,10 @@ func addStageFlags(cmd *cobra.Command, spec *transform.Spec) {
 		return condition.String(), nil
 	})
 	parsedFlag(cmd, &spec.Set, "set", "COLUMN=EXPR", "give a column this value; may be repeated", func(text string) ([]string, error) {
-		return append(spec.Set, text), nil
+		return append(spec.Set, escapeStray(text)), nil
 	})
 	parsedFlag(cmd, &spec.Rename, "rename", "OLD=NEW", "rename families and columns, or move a column to another family; with commas between", func(list string) ([]string, error) {
-		return append(spec.Rename, strings.Split(list, ",")...), nil
+		return append(spec.Rename, strings.Split(escapeStray(list), ",")...), nil
 	})
 }
 
@@ -86,7 +86,7 @@ func (o *jobOptions) addGroupFlags(cmd *cobra.Command) {
 	spec := &o.settings.Spec
 	cmd.Flags().StringVar(&o.groupBy, "group-by", "", "make one row for each value of `EXPR`, which becomes its key")
 	parsedFlag(cmd, &spec.Aggregate, "aggregate", "COLUMN=AGGREGATE", "a column of each group's row; may be repeated", func(text string) ([]string, error) {
-		return append(spec.Aggregate, text), nil
+		return append(spec.Aggregate, escapeStray(text)), nil
 	})
 	cmd.MarkFlagsMutuallyExclusive("key", "group-by")
 }

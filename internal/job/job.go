@@ -98,6 +98,9 @@ func Prepare(ctx context.Context, o Options) (*Job, error) {
 	if err := checkPlaces(o); err != nil {
 		return nil, err
 	}
+	if err := o.checkStorable(); err != nil && !o.Engine.InProcess() {
+		return nil, err
+	}
 	o.leader = o.Group.leader()
 	j := &Job{options: o}
 	var err error

@@ -6,7 +6,9 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/hshift/hshift/internal/fault"
 	"github.com/hshift/hshift/internal/index"
+	"github.com/hshift/hshift/internal/journal"
 	"github.com/hshift/hshift/internal/target"
 	"github.com/hshift/hshift/internal/text"
 	"github.com/hshift/hshift/internal/transform"
@@ -63,6 +65,18 @@ func (s Settings) changes(now Settings) string {
 		changes = append(changes, fmt.Sprintf("%s was %s and is now %s", field.Tag.Get("flag"), spell(before), spell(after)))
 	}
 	return strings.Join(changes, ", ")
+}
+
+// checkStorable refuses settings that another process would not read back from the plan.
+func (s Settings) checkStorable() error {
+	var back Settings
+	if err := journal.Unseal("plan", journal.Seal("plan", s), &back); err != nil {
+		return err
+	}
+	if changes := s.changes(back); changes != "" {
+		return fault.Newf(fault.ErrUsage, "an engine's tasks cannot be given bytes that are not UTF-8 (%s); use other names, or --engine local", changes)
+	}
+	return nil
 }
 
 func spell(v reflect.Value) string {

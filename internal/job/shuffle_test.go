@@ -6,6 +6,8 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/hshift/hshift/cell"
+	"github.com/hshift/hshift/internal/fault"
 	"github.com/hshift/hshift/internal/job"
 	"github.com/hshift/hshift/internal/storage"
 	"github.com/hshift/hshift/internal/target"
@@ -128,4 +130,10 @@ func TestHugeRegionIsWrittenBySeveralTasks(t *testing.T) {
 			t.Errorf("%s: %d rows in %d regions, and a task wrote %d bytes", name, report.Rows, len(report.After), largest)
 		}
 	}
+}
+
+func TestAnEngineIsNotGivenAlteredSettings(t *testing.T) {
+	r := run{from: writeTable(t, schemaOf("a"), nil, []*cell.Cell{put("r", "a:q", 1, "v")}), to: memoryDir(), engine: byLine{}}
+	r.Rename = []string{"a:q=a:\xFF"}
+	r.failAs(t, fault.ErrUsage, "not UTF-8", "--rename")
 }

@@ -46,7 +46,7 @@ func testErrors(t *testing.T, server *solr.Server) {
 	wantFailure(t, 2, "--style list and --index-key do not apply", build(collection, "--style", "list")...)
 	wantFailure(t, 2, "Solr has no regions", build(collection, "--regions", "4")...)
 	wantFailure(t, 2, "has no family x", build(collection, "--cover", "x:y")...)
-	wantFailure(t, 2, "by `hshift index build", "migrate", data, t.TempDir(), "--index", "cf:age="+collection)
+	wantFailure(t, 2, "has no family x", "migrate", data, t.TempDir(), "--index", "x:age="+collection)
 	hshift(t, build(collection, "--dry-run")...)
 	wantFailure(t, 1, "holds no index", "index", "lookup", data, collection, "18")
 	wantFailure(t, 1, "a dynamic field *_s", build(server.URL(server.Create(t, solr.Bare, 1)))...)
