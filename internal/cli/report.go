@@ -48,7 +48,7 @@ func printPlan(w io.Writer, result migrateResult) {
 			fmt.Fprintf(w, "Family %s\t%s\n", f.Name, describeStorage(f))
 		}
 		if kept := attributeNames(r, true); len(kept) > 0 {
-			fmt.Fprintf(w, "Kept\t%s\n", strings.Join(kept, ", "))
+			fmt.Fprintf(w, "Kept\t%s\n", wrapList(kept, 80, "\n\t"))
 		}
 		for _, a := range r.Attributes {
 			if !a.Kept {
@@ -71,6 +71,19 @@ func printPlan(w io.Writer, result migrateResult) {
 		fmt.Fprintf(w, "Tasks done\t%s\n", strings.Join(phases, ", "))
 	})
 	printLines(w, r.Text)
+}
+
+// wrapList joins items with commas, and begins a new line before one that would pass the width.
+func wrapList(items []string, width int, newLine string) string {
+	text, used := items[0], len(items[0])
+	for _, item := range items[1:] {
+		if used += len(", ") + len(item); used > width {
+			text, used = text+","+newLine+item, len(item)
+		} else {
+			text += ", " + item
+		}
+	}
+	return text
 }
 
 func printExamples(w io.Writer, r *job.Report) {

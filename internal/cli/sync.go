@@ -123,7 +123,7 @@ func (o *syncOptions) run(ctx context.Context, s streams, args []string) error {
 		err = sync.CutOver(ctx, report)
 		result.Verdict = either(err == nil, "go", "no-go")
 	} else {
-		err = o.repeat(ctx, sync, report)
+		err = o.repeat(ctx, s, sync, report)
 	}
 	display.stop()
 	result.Indexes = append([]string{}, sync.Indexes()...)
@@ -131,7 +131,7 @@ func (o *syncOptions) run(ctx context.Context, s streams, args []string) error {
 	return errors.Join(err, s.print(result, func(w io.Writer) { printVerdict(w, result, args[0]) }))
 }
 
-func (o *syncOptions) repeat(ctx context.Context, sync *live.Sync, report func(*live.Round)) error {
+func (o *syncOptions) repeat(ctx context.Context, s streams, sync *live.Sync, report func(*live.Round)) error {
 	for done := 1; ; done++ {
 		next := time.After(o.every)
 		if err := sync.CatchUp(ctx, report); err != nil {
@@ -144,6 +144,9 @@ func (o *syncOptions) repeat(ctx context.Context, sync *live.Sync, report func(*
 		}
 		if o.every == 0 || done == o.rounds {
 			return nil
+		}
+		if done == 1 {
+			s.note("a round begins every %s; Ctrl-C stops them", o.every)
 		}
 		select {
 		case <-ctx.Done():

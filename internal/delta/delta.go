@@ -147,6 +147,7 @@ func hasTags(s *source.Survey) bool {
 func (d *Delta) compareAll(ctx context.Context, ranges []source.Range) error {
 	o := d.options
 	o.Observer.Phase("diff", 0, 0)
+	defer o.Observer.Phase("", 0, 0)
 	queue := make(chan source.Range, len(ranges))
 	for _, r := range ranges {
 		queue <- r

@@ -53,6 +53,7 @@ func (j *Job) compare(ctx context.Context, table *source.Table) (*verify.Compari
 		return nil, err
 	}
 	j.options.Observer.Phase("compare", 0, j.plan.Estimate.SourceCells+survey.Total.Cells)
+	defer j.options.Observer.Phase("", 0, 0)
 	return verify.Compare(ctx, want, got, j.verifyOptions())
 }
 
@@ -88,6 +89,7 @@ func (j *Job) Holds(ctx context.Context, table *source.Table) (bool, error) {
 		written.Add(r.Found)
 	}
 	j.options.Observer.Phase("confirm", 0, written.Cells)
+	defer j.options.Observer.Phase("", 0, 0)
 	if !j.options.Engine.InProcess() {
 		found, err := j.digestOnEngine(ctx, table, side.Ranges)
 		return found == written, err

@@ -39,7 +39,7 @@ type Engine interface {
 
 // An Observer follows a job. Advance is called from many goroutines.
 type Observer interface {
-	// Phase begins a stretch of work, of which an earlier run may have done a part.
+	// Phase begins a stretch of work, of which an earlier run may have done a part. An empty name only ends the last.
 	Phase(name string, done, total int64)
 	Advance(n int64)
 	Note(text string)

@@ -28,6 +28,7 @@ func (j *Job) phase(ctx context.Context, name string, total int64, tasks []Task)
 		return nil
 	}
 	j.options.Observer.Phase(name, kept, total)
+	defer j.options.Observer.Phase("", 0, 0)
 	j.board(tasks)
 
 	var mu sync.Mutex

@@ -32,6 +32,9 @@ var storedJobs = map[string]struct {
 		Column: index.Column{Family: "b", Qualifier: "y"}, Style: index.Rows, Cover: []index.Column{{Family: "a", Qualifier: "x"}}, Key: "salt(key, 1) + key",
 	}}},
 	"index-list": {Settings: job.Settings{Index: &index.Definition{Column: index.Column{Family: "b", Qualifier: "y"}, Style: index.List}}},
+	"index-stages": {Settings: job.Settings{Index: &index.Definition{
+		Column: index.Column{Family: "c", Qualifier: "y"}, Style: index.Rows, Stages: transform.Spec{Filter: "PrefixFilter('0001')", Rename: []string{"b=c"}},
+	}}},
 
 	// Each has another kind of record in its runs.
 	"unfinished":          {job.Settings{Key: reversed, Regions: 2}, stopBefore{kind: job.Write, done: 1}},

@@ -101,6 +101,7 @@ func (t *Target) checkContains(ctx context.Context, outcome *Outcome, table, loa
 		return err
 	}
 	observer.Phase("confirm", 0, survey.Total.Cells)
+	defer observer.Phase("", 0, 0)
 	c, err := verify.Contains(ctx, table, loaded, time.Now().UnixMilli(), verify.Options{Workers: workers, Progress: observer.Advance})
 	if err != nil {
 		return err

@@ -232,6 +232,7 @@ func (s *Sync) adopt(ctx context.Context) error {
 			return err
 		}
 	}
+	s.note(fmt.Sprintf("waiting for the major compaction of table %s", s.URL.Table))
 	return s.purgeAll(ctx)
 }
 

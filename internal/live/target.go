@@ -9,6 +9,8 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
+	"github.com/dustin/go-humanize/english"
+
 	"github.com/hshift/hshift/internal/fault"
 	"github.com/hshift/hshift/internal/hbase"
 	"github.com/hshift/hshift/internal/job"
@@ -95,13 +97,13 @@ func (t *Target) rehearsalName() snapshot.TableName {
 // shape creates the table with regions at the splits or, if it is there and empty, splits it at them.
 func (t *Target) shape(ctx context.Context, s status, schema *snapshot.Schema, splits [][]byte) error {
 	if s.schema == nil {
-		t.note(fmt.Sprintf("creating table %s with %d region(s)", t.URL.Table, len(splits)+1))
+		t.note(fmt.Sprintf("creating table %s with %s", t.URL.Table, english.Plural(len(splits)+1, "region", "")))
 		return t.cluster.CreateTable(ctx, schema, splits)
 	}
 	if !s.empty || len(splits) == 0 {
 		return nil
 	}
-	t.note(fmt.Sprintf("splitting the empty table %s at %d key(s)", t.URL.Table, len(splits)))
+	t.note(fmt.Sprintf("splitting the empty table %s into %d regions", t.URL.Table, len(splits)+1))
 	return t.split(ctx, splits, parallelScans)
 }
 
@@ -139,6 +141,7 @@ func (t *Target) runLoad(ctx context.Context, o load.Options, state *load.State,
 		cells += f.Cells
 	}
 	observer.Phase("load", 0, cells)
+	defer observer.Phase("", 0, 0)
 	o.Progress = observer.Advance
 	defer t.protectLoaded(ctx, t.loadedFiles(ctx))
 	return t.explain(load.Run(ctx, o, state, files))
