@@ -14,8 +14,8 @@ import (
 	"github.com/hshift/hshift/internal/transform"
 )
 
-// maxListSize bounds the value of collect. HBase refuses to put a cell above 10 MiB.
-const maxListSize = 10<<20 - 64<<10
+// maxListSize bounds the value of collect.
+const maxListSize = transform.MaxMadeValue
 
 // A state is what one aggregate has made of some consecutive rows of a group.
 type state struct {

@@ -2,10 +2,7 @@ package hbase
 
 import (
 	"cmp"
-	"fmt"
 	"net"
-	"os"
-	"os/user"
 	"slices"
 	"strconv"
 	"strings"
@@ -43,7 +40,7 @@ func newConfig(cluster Cluster, conf *hadoopconf.Conf) (c config, err error) {
 	if c.patience, err = millis(conf, "hbase.client.operation.timeout", defaultPatience); err != nil {
 		return c, err
 	}
-	if c.user, err = effectiveUser(); err != nil {
+	if c.user, err = hadoopconf.User(); err != nil {
 		return c, err
 	}
 	switch configured := c.setAddress(cluster, conf); {
@@ -119,15 +116,4 @@ func millis(conf *hadoopconf.Conf, name string, fallback time.Duration) (time.Du
 		return 0, fault.Newf(fault.ErrUsage, "the configuration sets %s to %q; give a number of milliseconds", name, text)
 	}
 	return time.Duration(n) * time.Millisecond, nil
-}
-
-func effectiveUser() (string, error) {
-	if name := os.Getenv("HADOOP_USER_NAME"); name != "" {
-		return name, nil
-	}
-	u, err := user.Current()
-	if err != nil {
-		return "", fmt.Errorf("cannot tell which user to be on HBase; set HADOOP_USER_NAME: %w", err)
-	}
-	return u.Username, nil
 }

@@ -8,6 +8,7 @@ import (
 	"github.com/hshift/hshift/cell"
 	"github.com/hshift/hshift/internal/expr"
 	"github.com/hshift/hshift/internal/fault"
+	"github.com/hshift/hshift/internal/transform"
 )
 
 const (
@@ -18,8 +19,8 @@ const (
 	Qualifier = "rk"
 	// separator stands between the keys of a list.
 	separator = ','
-	// MaxListSize keeps a list's cell within the 10 MiB that HBase lets a client write.
-	MaxListSize = 10<<20 - 64<<10
+	// MaxListSize bounds the keys of one value, with their commas.
+	MaxListSize = transform.MaxMadeValue
 )
 
 // A Layout computes the keys of an index's rows. It is not safe for concurrent use.

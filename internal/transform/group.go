@@ -24,6 +24,9 @@ func columnName(c expr.Column) string { return cell.Escape(c.Family) + ":" + cel
 // Groups reports whether the rows that get one key are made into one row after the sort.
 func (s *Spec) Groups() bool { return len(s.Aggregate) > 0 || s.Reduces }
 
+// MaxMadeValue keeps a cell that is made of many within the 10 MiB that HBase lets a client write.
+const MaxMadeValue = 10<<20 - 64<<10
+
 // MakesRows reports whether the new rows are more than the old ones under the key expression.
 func (s *Spec) MakesRows() bool { return s.Groups() || s.Maps }
 
