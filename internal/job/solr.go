@@ -8,6 +8,7 @@ import (
 	"github.com/hshift/hshift/internal/index"
 	"github.com/hshift/hshift/internal/journal"
 	"github.com/hshift/hshift/internal/solr"
+	"github.com/hshift/hshift/internal/source"
 )
 
 // A SolrEngine has an engine's processes send an index to Solr and check it.
@@ -23,9 +24,20 @@ func NewSolrEngine(ctx context.Context, o Options, collection string) (*SolrEngi
 	if err != nil {
 		return nil, err
 	}
-	o.Target, o.Scratch, o.Compression = scratch.Join("hshift-"+rand.Text()), "", "NONE"
-	j, err := Prepare(ctx, o)
+	// The plan is that of an index table, which is never written.
+	o.Target, o.Scratch, o.Regions, o.Compression = scratch.Join("hshift-"+rand.Text()), "", 1, "NONE"
+	if err := source.CheckOutside(o.Source.Dirs(), "scratch directory", scratch); err != nil {
+		return nil, err
+	}
+	survey, err := o.Source.Survey(ctx)
 	if err != nil {
+		return nil, err
+	}
+	j := &Job{options: o}
+	if j.plan, err = newPlan(ctx, o, survey); err != nil {
+		return nil, err
+	}
+	if err := j.makeWorker(); err != nil {
 		return nil, err
 	}
 	e := &SolrEngine{j, collection}

@@ -144,7 +144,15 @@ func (t *Target) runLoad(ctx context.Context, o load.Options, state *load.State,
 	defer observer.Phase("", 0, 0)
 	o.Progress = observer.Advance
 	defer t.protectLoaded(ctx, t.loadedFiles(ctx))
-	return t.explain(load.Run(ctx, o, state, files))
+	if err := load.Run(ctx, o, state, files); err != nil || state.Unanswered == 0 {
+		return t.explain(err)
+	}
+	schema, err := t.cluster.Schema(ctx, t.URL.Table)
+	if err == nil && schema.TracksFiles() {
+		t.note(fmt.Sprintf("a server took %s without answering, and under the FILE store file tracker one that died may not have listed them; "+
+			"unless this command verifies the table, check it with `hshift verify`", english.Plural(state.Unanswered, "file", "")))
+	}
+	return err
 }
 
 // explain adds the usual cause of a load that the servers refuse.

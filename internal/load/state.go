@@ -33,8 +33,8 @@ type State struct {
 	Input []File
 	// Cut counts the files that crossed a region's boundary.
 	Cut int
-	// Loaded counts the files that are in the table.
-	Loaded int
+	// Loaded counts the files that are in the table, and Unanswered those for which no server has said so.
+	Loaded, Unanswered int
 
 	journal *journal.Journal[entry]
 	tokens  []string
@@ -69,6 +69,9 @@ func (s *State) apply(e *entry) {
 		delete(s.pending, id)
 	}
 	s.Loaded += len(e.Loaded)
+	if e.Region == "" {
+		s.Unanswered += len(e.Loaded)
+	}
 }
 
 // Begun reports whether a load has begun, so that the table may hold some of it.

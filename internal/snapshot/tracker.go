@@ -52,6 +52,14 @@ func usesFileTracker(schema *Schema, family Family) (bool, error) {
 		"family %s uses the store file tracker %s, which is not supported; read a snapshot of the table instead", family, name)
 }
 
+// TracksFiles reports whether a store of the table may serve other files than those in its directory.
+func (s *Schema) TracksFiles() bool {
+	return slices.ContainsFunc(s.Families, func(f Family) bool {
+		tracked, err := usesFileTracker(s, f)
+		return tracked || err != nil
+	})
+}
+
 // readTrackedStore returns the files that the FILE tracker lists for the store
 // in dir. Present is what the directory holds.
 func readTrackedStore(ctx context.Context, dir storage.Path, present []StoreFile) ([]StoreFile, error) {

@@ -93,6 +93,15 @@ func TestLoadTakesBackWhatTheFileTrackerDoesNotList(t *testing.T) {
 	sameCells(t, "the table", shell(t).Scan(table, raw), cells)
 }
 
+func TestLoadSaysWhatTheFileTrackerLeavesInDoubt(t *testing.T) {
+	harness.Slow(t)
+	_, dir, _ := withFiles(t, 1)
+	proxy, url := rpcProxy(t, create(t, cluster.Schema{Families: ordinaryFamilies(), Settings: "hbase.store.file-tracker.impl=FILE"}))
+	proxy.InjectAt("BulkLoadHFile", 1, cluster.Fault{DropReply: true})
+	r := harness.Run(t, command(t, "load", dir.String(), url, "--move"))
+	holdsAll(t, "the load", r.Stderr, "a server took 2 files without answering")
+}
+
 // The files are also in another encoding than their family.
 func TestLoadWhileRegionsChange(t *testing.T) {
 	sh := shell(t)

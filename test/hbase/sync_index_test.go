@@ -14,8 +14,8 @@ import (
 func TestSyncKeepsAnIndexInSolr(t *testing.T) {
 	harness.Slow(t)
 	server := solr.Start(t)
-	collection := server.Create(t, solr.Usual, 2)
-	f := follow(t, []string{"a VERSIONS=2"}, reverseKey, []cluster.Cell{at("r1", past, "A"), at("r2", past, "A"), at("r3", past, "B")})
+	collection, withTable := server.Create(t, solr.Usual, 2), server.URL(server.Create(t, solr.Usual, 1))
+	f := follow(t, []string{"a VERSIONS=2"}, reverseKey, []cluster.Cell{at("r1", past, "A"), at("r2", past, "A"), at("r3", past, "B")}, "--index", "a:q="+withTable)
 	hshift(t, "index", "build", served(f.to), server.URL(collection), "--column", "a:q")
 	want := func(entries ...string) {
 		t.Helper()
@@ -37,6 +37,7 @@ func TestSyncKeepsAnIndexInSolr(t *testing.T) {
 	f.write(marker("Delete", "r1", past+1))
 	f.round("--verify", "all")
 	want("1r=A", "3r=B", "4r=C")
+	hshift(t, "index", "verify", served(f.to), withTable)
 }
 
 func TestSyncKeepsTheObserversIndex(t *testing.T) {
