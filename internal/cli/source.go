@@ -2,6 +2,9 @@ package cli
 
 import (
 	"context"
+	"errors"
+	"fmt"
+	"io/fs"
 
 	"github.com/spf13/cobra"
 
@@ -67,6 +70,11 @@ func (o *sourceOptions) openPath(ctx context.Context, client *storage.Client, lo
 		return nil, err
 	}
 	table, err := source.Open(ctx, path, source.Options{Snapshot: o.snapshot})
+	if errors.Is(err, fs.ErrNotExist) {
+		if _, absent := path.Stat(ctx); absent != nil { // and not just a file within it
+			return nil, fmt.Errorf("%w; check the path, or name a live table as hbase://ZK/TABLE", err)
+		}
+	}
 	return table, orText(ctx, path, err)
 }
 

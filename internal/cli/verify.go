@@ -14,6 +14,7 @@ import (
 	"github.com/hshift/hshift/internal/job"
 	"github.com/hshift/hshift/internal/source"
 	"github.com/hshift/hshift/internal/target"
+	"github.com/hshift/hshift/internal/transform"
 	"github.com/hshift/hshift/internal/verify"
 )
 
@@ -96,16 +97,34 @@ func (o *verifyOptions) run(ctx context.Context, s streams, args []string) error
 	if err := s.print(c, func(w io.Writer) { printComparison(w, c) }); err != nil || c.Equal {
 		return err
 	}
-	if made != nil && made.Key != options.Key {
-		s.note("the target was written with --key '%s'", made.Key)
+	noteOtherFlags(s, options, table, made)
+	return fault.Newf(fault.ErrDiffers, "the tables differ in %s", differingRows(c))
+}
+
+// noteOtherFlags says how a table that differs was written, where that is not how it was compared. Its job may be unknown.
+func noteOtherFlags(s streams, asked job.Options, table *source.Table, made *job.Report) {
+	key := table.Schema.Attributes[transform.KeyAttribute]
+	if from := asked.Source.Table(); made != nil {
+		key = made.Key
+	} else if from == nil || from.Schema.Attributes[transform.KeyAttribute] != "" {
+		key = "" // the attribute leads from older keys than the source's
 	}
-	if made != nil && made.Stages.Flags() != options.Flags() {
+	switch key {
+	case "", asked.Key:
+	case "key":
+		s.note("the target was written without --key")
+	default:
+		s.note("the target was written with %s", shellCommand([]string{"--key", key}))
+	}
+	if made == nil {
+		return
+	}
+	if made.Stages.Flags() != asked.Flags() {
 		s.note("the target was written with %s", cmp.Or(made.Stages.Flags(), "no flag that selects, reshapes or aggregates"))
 	}
-	if made != nil && made.Stages.Job != options.Job && made.Stages.Job != "" {
+	if made.Stages.Job != asked.Job && made.Stages.Job != "" {
 		s.note("the target was written by the functions of job %q; verify it with the program that has them", made.Stages.Job)
 	}
-	return fault.Newf(fault.ErrDiffers, "the tables differ in %s", differingRows(c))
 }
 
 func differingRows(c *verify.Comparison) string {
