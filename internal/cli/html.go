@@ -33,8 +33,11 @@ func (f *pageFile) addFlag(cmd *cobra.Command) {
 
 // set finds a mistyped name before the long work.
 func (f *pageFile) set(name string) error {
-	if info, err := os.Stat(name); name == "" || err == nil && info.IsDir() {
+	switch info, err := os.Stat(name); {
+	case name == "" || err == nil && info.IsDir():
 		return errors.New("name a file, such as report.html")
+	case err == nil && info.Size() > 0 && !strings.HasPrefix(strings.ToLower(filepath.Ext(name)), ".htm"):
+		return errors.New("that file exists, and only one named .html is replaced; give the page a name of its own, such as report.html")
 	}
 	if info, err := os.Stat(filepath.Dir(name)); err != nil || !info.IsDir() {
 		return errors.New("the file must be in a local directory that exists")

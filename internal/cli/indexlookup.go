@@ -42,8 +42,10 @@ answer. Values are bytes and compare as HBase compares keys: 9 comes after 18.`,
 		Args: func(cmd *cobra.Command, args []string) error {
 			o.ranged = cmd.Flags().Changed("from") || cmd.Flags().Changed("to") || cmd.Flags().Changed("prefix")
 			switch {
+			case !o.ranged && len(args) < 3:
+				return errors.New("lookup needs DATA, INDEX and a VALUE; in the VALUE's place it takes --from, --to or --prefix")
 			case !o.ranged:
-				return arguments("DATA", "INDEX", "a VALUE, or --from, --to or --prefix")(cmd, args)
+				return arguments("DATA", "INDEX", "VALUE")(cmd, args)
 			case len(args) == 3:
 				return errors.New("give either a VALUE or a range with --from, --to and --prefix")
 			}

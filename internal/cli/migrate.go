@@ -21,6 +21,7 @@ import (
 	"github.com/hshift/hshift/internal/source"
 	"github.com/hshift/hshift/internal/storage"
 	"github.com/hshift/hshift/internal/target"
+	"github.com/hshift/hshift/internal/text"
 	"github.com/hshift/hshift/internal/transform"
 )
 
@@ -213,6 +214,9 @@ func (o *migrateOptions) checkFlagsSuit(to string) error {
 		return fault.Newf(fault.ErrUsage, "--table and --layout are for a directory; a live target has its name in its URL")
 	case !hbase.IsURL(to) && (s.Append || o.target.staging != live.Staging{}):
 		return fault.Newf(fault.ErrUsage, "--append, --staging, --chmod and --chgrp are for a live target, hbase://ZK/TABLE")
+	case !hbase.IsURL(to) && text.HasEnding(to):
+		return fault.Newf(fault.ErrUsage, "%s is named as a text file, and TARGET is a directory of HFiles; "+
+			"`hshift scan --format` writes text, and a / at the end says that a directory is meant", to)
 	}
 	return nil
 }

@@ -23,6 +23,7 @@ file://, hdfs:// or s3:// URL. It may also be a live table, hbase://ZK/TABLE.`
 // sourceOptions say which table a SOURCE argument means.
 type sourceOptions struct {
 	snapshot string
+	flag     string // that gives snapshot
 	confDir  string
 	via      string
 	labels   live.Labels
@@ -31,6 +32,7 @@ type sourceOptions struct {
 }
 
 func (o *sourceOptions) addFlags(cmd *cobra.Command) {
+	o.flag = "--snapshot"
 	cmd.Flags().StringVar(&o.snapshot, "snapshot", "", "the `NAME` of the snapshot to read, where the source has several")
 	confDirFlag(cmd, &o.confDir, "source-conf", "source")
 }
@@ -49,7 +51,9 @@ func (o *sourceOptions) open(ctx context.Context, s streams, client *storage.Cli
 	case hbase.IsURL(location):
 		table, err = o.openLive(ctx, s, client, location)
 	default:
-		table, err = o.openPath(ctx, client, location)
+		if table, err = o.openPath(ctx, client, location); errors.Is(err, errNoSource) {
+			err = fmt.Errorf("%w; check the path, or name a live table as hbase://ZK/TABLE", err)
+		}
 	}
 	if err != nil {
 		return nil, err
@@ -60,6 +64,8 @@ func (o *sourceOptions) open(ctx context.Context, s streams, client *storage.Cli
 	return table, nil
 }
 
+var errNoSource = errors.New("nothing is at the path")
+
 func errViaScan() error {
 	return fault.Newf(fault.ErrUsage, "--via scan needs a live table, hbase://ZK/TABLE, and no --snapshot")
 }
@@ -69,10 +75,10 @@ func (o *sourceOptions) openPath(ctx context.Context, client *storage.Client, lo
 	if err != nil {
 		return nil, err
 	}
-	table, err := source.Open(ctx, path, source.Options{Snapshot: o.snapshot})
+	table, err := source.Open(ctx, path, source.Options{Snapshot: o.snapshot, Flag: o.flag})
 	if errors.Is(err, fs.ErrNotExist) {
 		if _, absent := path.Stat(ctx); absent != nil { // and not just a file within it
-			return nil, fmt.Errorf("%w; check the path, or name a live table as hbase://ZK/TABLE", err)
+			return nil, fault.Newf(errNoSource, "%w", err)
 		}
 	}
 	return table, orText(ctx, path, err)

@@ -47,6 +47,10 @@ func (o *jobOptions) openInput(ctx context.Context, s streams, client *storage.C
 			return err
 		}
 	}
+	if options.Index != nil {
+		return fault.Newf(fault.ErrUsage, "%s is text, and an index is of a table's rows; make both at once, "+
+			"as in `hshift migrate %[1]s DIR --family cf --key 'col(\"id\")' --index cf:age=INDEX`", location)
+	}
 	if o.source.snapshot != "" || o.source.via == viaScan {
 		return fault.Newf(fault.ErrUsage, "--snapshot and --via are for tables, not for text")
 	}

@@ -40,7 +40,7 @@ var signatures = map[kind]signature{
 
 // unsupported holds the other filters that HBase's shell knows, each with what to do instead.
 var unsupported = map[string]string{
-	"PageFilter":                     "use --limit",
+	"PageFilter":                     "scan has --limit for that",
 	"ColumnCountGetFilter":           "choose columns with --columns or ColumnRangeFilter",
 	"ColumnPaginationFilter":         "choose columns with --columns or ColumnRangeFilter",
 	"SingleColumnValueExcludeFilter": "use SingleColumnValueFilter, which keeps the tested column",

@@ -26,7 +26,7 @@ func withRegex(pattern string) string { return "ValueFilter(=, 'regexstring:" + 
 // refusals maps a filter to what its error must say.
 var refusals = map[string]string{
 	" ":                                 "empty",
-	"PageFilter(10)":                    "PageFilter is not supported; use --limit",
+	"PageFilter(10)":                    "PageFilter is not supported; scan has --limit for that",
 	"FuzzyRowFilter('a')":               "FuzzyRowFilter is not supported; the filters are ColumnPrefixFilter,",
 	"prefixfilter('a')":                 "write PrefixFilter",
 	"WHILE PrefixFilter('a')":           "WHILE is not supported",

@@ -16,6 +16,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 
 	"github.com/hshift/hshift/internal/fault"
 	"github.com/hshift/hshift/internal/hadoopconf"
@@ -207,6 +208,9 @@ func (j *Job) checkSame(survey *source.Survey) error {
 		dir, state, remedy = into.Name, "a", fmt.Sprintf("`hshift clean %s` removes the job, and leaves the table as it is", into.Name)
 	} else if j.finished {
 		state = "a finished"
+		if slices.ContainsFunc(j.options.Source.Dirs(), j.options.Target.Contains) {
+			remedy = "name another target, since the source lies in this one"
+		}
 	} else {
 		remedy = fmt.Sprintf("`hshift clean %s` removes it", dir)
 	}

@@ -1,6 +1,7 @@
 package source
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -31,6 +32,8 @@ const expected = "a source is an HBase root or ExportSnapshot target (holding .h
 type Options struct {
 	// Snapshot picks one of a root's snapshots. It may be empty if there is only one.
 	Snapshot string
+	// Flag gives Snapshot, and is named in messages. It is empty if the user has none.
+	Flag string
 }
 
 // Open works out what kind of source p is, and reads its schema and regions.
@@ -44,7 +47,7 @@ func Open(ctx context.Context, p storage.Path, opts Options) (*Table, error) {
 		return nil, err
 	}
 	if opts.Snapshot != "" && t.Kind != Snapshot {
-		return nil, fault.Newf(fault.ErrUsage, "%s is a source of the kind %q and holds no snapshots; leave out --snapshot", p, t.Kind)
+		return nil, fault.Newf(fault.ErrUsage, "%s is a source of the kind %q and holds no snapshots; leave out %s", p, t.Kind, opts.Flag)
 	}
 	regions, err := snapshot.Tile(t.Regions)
 	if err != nil {
@@ -71,18 +74,18 @@ func (t *Table) read(ctx context.Context, opts Options) error {
 	}
 	switch {
 	case holds(snapshot.SnapshotsDir):
-		return t.readRoot(ctx, t.Path, opts.Snapshot)
+		return t.readRoot(ctx, t.Path, opts)
 	case t.Path.Base() == snapshot.SnapshotsDir:
-		return t.readRoot(ctx, t.Path.Parent(), opts.Snapshot)
+		return t.readRoot(ctx, t.Path.Parent(), opts)
 	case holds(snapshot.InfoFile) || t.Path.Parent().Base() == snapshot.SnapshotsDir:
 		if opts.Snapshot != "" && opts.Snapshot != t.Path.Base() {
-			return fault.Newf(fault.ErrUsage, "%s is another snapshot than %s; name its root, or leave out --snapshot", t.Path, opts.Snapshot)
+			return fault.Newf(fault.ErrUsage, "%s is another snapshot than %s; name its root, or leave out %s", t.Path, opts.Snapshot, opts.Flag)
 		}
 		return t.readSnapshot(ctx, t.Path)
 	case holds(snapshot.TableDescriptorDir):
 		return t.readTableDir(ctx)
 	case holds("hbase.version"):
-		return t.readRoot(ctx, t.Path, opts.Snapshot)
+		return t.readRoot(ctx, t.Path, opts)
 	}
 	return t.readBulkLoad(ctx, entries, holds(SchemaFile))
 }
@@ -115,16 +118,17 @@ func holdsDir(ctx context.Context, dir storage.Path, name string) (bool, error) 
 	return entry.IsDir, err
 }
 
-func (t *Table) readRoot(ctx context.Context, root storage.Path, name string) error {
+func (t *Table) readRoot(ctx context.Context, root storage.Path, opts Options) error {
 	names, err := snapshot.List(ctx, root)
-	list := strings.Join(names, ", ")
+	name, list := opts.Snapshot, strings.Join(names, ", ")
 	switch {
 	case err != nil:
 		return err
 	case len(names) == 0:
 		return fmt.Errorf("%s holds no finished snapshot; take or export one, or name a table's directory, data/NAMESPACE/TABLE", root)
 	case name == "" && len(names) > 1:
-		return fault.Newf(fault.ErrUsage, "%s holds several snapshots; pick one with --snapshot: %s", root, list)
+		return fault.Newf(fault.ErrUsage, "%s holds several snapshots; pick one with %s: %s",
+			root, cmp.Or(opts.Flag, "its directory in "+snapshot.SnapshotsDir), list)
 	case name == "":
 		name = names[0]
 	case !slices.Contains(names, name):

@@ -15,7 +15,7 @@ import (
 )
 
 func openError(t *testing.T, p storage.Path, name string) error {
-	_, err := Open(t.Context(), p, Options{Snapshot: name})
+	_, err := Open(t.Context(), p, Options{Snapshot: name, Flag: "--snapshot"})
 	return err
 }
 

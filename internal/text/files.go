@@ -137,6 +137,12 @@ func codecOf(first []byte) string {
 	return ""
 }
 
+// HasEnding reports whether a name ends as those of the text formats do.
+func HasEnding(name string) bool {
+	_, format := splitName(name)
+	return format != ""
+}
+
 // splitName returns a file's name without its endings, and the format that they stand for.
 func splitName(name string) (stem, format string) {
 	if ending := path.Ext(name); slices.Contains([]string{".gz", ".gzip", ".zst", ".zstd"}, strings.ToLower(ending)) {
