@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"cmp"
 	"context"
 	"io"
 	"sync/atomic"
@@ -129,35 +130,42 @@ func (o *analyzeOptions) analyze(ctx context.Context, s streams, location string
 	if err != nil {
 		return nil, err
 	}
+	target := freeDirectory(table)
 	if hbase.IsURL(location) {
-		if err := o.addRequests(ctx, location, table, report); err != nil {
+		beside, err := o.askCluster(ctx, location, table, report)
+		if err != nil {
 			s.note("there are no request counts: %v", err)
 		}
+		target = cmp.Or(beside, target)
 	}
 	return &analyzeResult{
-		Source: location, Command: o.migrateCommand(location, table, report),
+		Source: location, Command: o.migrateCommand(location, target, report),
 		BytesRead: read.Load(), Seconds: time.Since(started).Seconds(), Report: report,
 	}, nil
 }
 
-// addRequests asks a live table's servers how busy its regions are.
-func (o *analyzeOptions) addRequests(ctx context.Context, location string, table *source.Table, report *analyze.Report) error {
+// askCluster adds how busy a live table's regions are. It returns a target beside the table, if one could be loaded.
+func (o *analyzeOptions) askCluster(ctx context.Context, location string, table *source.Table, report *analyze.Report) (beside string, err error) {
 	url, err := hbase.ParseURL(location)
 	if err != nil {
-		return err
+		return "", err
 	}
 	client, err := hbase.Connect(ctx, url.Cluster, o.source.confDir)
 	if err != nil {
-		return err
+		return "", err
 	}
 	defer client.Close()
+	// Who reads by scans cannot reach the cluster's files, and so cannot stage any.
+	if o.source.via != viaScan && client.AtLeast(2, 0) {
+		beside = freeTable(ctx, client, url)
+	}
 	loads, err := client.RegionLoads(ctx, url.Table)
 	for i, region := range table.Regions {
 		if load, ok := loads[region.EncodedName()]; ok {
 			report.Regions[i].Requests = &analyze.Requests{Reads: load.Reads, Writes: load.Writes}
 		}
 	}
-	return err
+	return beside, err
 }
 
 // A countingFS counts the bytes that are read from its files.

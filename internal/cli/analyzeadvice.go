@@ -1,20 +1,22 @@
 package cli
 
 import (
+	"context"
 	"fmt"
 	"os"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
 
 	"github.com/hshift/hshift/internal/analyze"
+	"github.com/hshift/hshift/internal/fault"
+	"github.com/hshift/hshift/internal/hbase"
 	"github.com/hshift/hshift/internal/source"
 	"github.com/hshift/hshift/internal/storage"
 )
 
 // migrateCommand returns the command that follows a report's advice, if it has any.
-func (o *analyzeOptions) migrateCommand(location string, table *source.Table, r *analyze.Report) string {
+func (o *analyzeOptions) migrateCommand(location, target string, r *analyze.Report) string {
 	advice := r.Advice()
 	if advice == nil {
 		return ""
@@ -22,12 +24,18 @@ func (o *analyzeOptions) migrateCommand(location string, table *source.Table, r 
 	if strings.HasPrefix(location, "-") {
 		location = "./" + location
 	}
-	words := []string{"hshift", "migrate", location, freeDirectory(table)}
+	words := []string{"hshift", "migrate", location, target}
 	if o.source.snapshot != "" {
 		words = append(words, "--snapshot", o.source.snapshot)
 	}
 	if o.source.confDir != "" {
 		words = append(words, "--source-conf", o.source.confDir)
+		if hbase.IsURL(target) {
+			words = append(words, "--target-conf", o.source.confDir)
+		}
+	}
+	if o.source.via == viaScan {
+		words = append(words, "--via", viaScan)
 	}
 	if o.options.Filter != "" {
 		words = append(words, "--filter", o.options.Filter)
@@ -36,6 +44,20 @@ func (o *analyzeOptions) migrateCommand(location string, table *source.Table, r 
 		words = append(words, "--key", advice.Key)
 	}
 	return shellCommand(append(words, "--regions", strconv.Itoa(r.NewRegions)))
+}
+
+// freeTable names a table that does not exist yet, in the namespace of another. It returns nothing if the cluster does not say.
+func freeTable(ctx context.Context, client *hbase.Client, url hbase.URL) string {
+	name := url.Table.Qualifier
+	for n := 2; ; n++ {
+		url.Table.Qualifier = fmt.Sprint(name, "_v", n)
+		switch exists, err := client.Exists(ctx, url.Table); {
+		case err != nil:
+			return ""
+		case !exists:
+			return url.String()
+		}
+	}
 }
 
 // freeDirectory names a target that does not exist yet: in the working directory,
@@ -57,15 +79,11 @@ func freeDirectory(table *source.Table) string {
 	}
 }
 
-var plainWord = regexp.MustCompile(`^[A-Za-z0-9_./:,@+-]+$`)
-
 // shellCommand joins words so that a POSIX shell gives them back unchanged.
 func shellCommand(words []string) string {
-	quoted := slices.Clone(words)
+	quoted := make([]string, len(words))
 	for i, word := range words {
-		if !plainWord.MatchString(word) {
-			quoted[i] = "'" + strings.ReplaceAll(word, "'", `'\''`) + "'"
-		}
+		quoted[i] = fault.Word(word)
 	}
 	return strings.Join(quoted, " ")
 }

@@ -214,8 +214,8 @@ func (o *migrateOptions) checkFlagsSuit(to string) error {
 		return fault.Newf(fault.ErrUsage, "--table and --layout are for a directory; a live target has its name in its URL")
 	case !hbase.IsURL(to) && (s.Append || o.target.staging != live.Staging{}):
 		return fault.Newf(fault.ErrUsage, "--append, --staging, --chmod and --chgrp are for a live target, hbase://ZK/TABLE")
-	case !hbase.IsURL(to) && text.HasEnding(to):
-		return fault.Newf(fault.ErrUsage, "%s is named as a text file, and TARGET is a directory of HFiles; "+
+	case !hbase.IsURL(to) && (to == "-" || text.HasEnding(to)):
+		return fault.Newf(fault.ErrUsage, "%s reads as a place for text, and TARGET is a directory of HFiles; "+
 			"`hshift scan --format` writes text, and a / at the end says that a directory is meant", to)
 	}
 	return nil
@@ -322,5 +322,5 @@ func withRemedy(ctx context.Context, err error, p place) error {
 	if !p.unfinished(ctx) {
 		return err
 	}
-	return fmt.Errorf("%w\nThe job is unfinished: the same command goes on with it, and `hshift clean %s` removes it.", err, p.name) //nolint:revive,staticcheck // shown as it is
+	return fmt.Errorf("%w\nThe job is unfinished: the same command goes on with it, and `hshift clean %s` removes it.", err, fault.Word(p.name)) //nolint:revive,staticcheck // shown as it is
 }

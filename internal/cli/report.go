@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/hshift/hshift/internal/fault"
 	"github.com/hshift/hshift/internal/job"
 	"github.com/hshift/hshift/internal/target"
 )
@@ -161,7 +162,7 @@ func printNextStep(w io.Writer, r migrateResult) {
 		fmt.Fprintf(w, "%s holds snapshot %s. Export it to the cluster, then: clone_snapshot '%[2]s', '%s'\n", r.Target, r.Snapshot, r.Table)
 		return
 	}
-	fmt.Fprintf(w, "Create the table with %s/%s, then: hbase completebulkload %[1]s %[3]s\n", r.Target, target.CreateFile, r.Table)
+	fmt.Fprintf(w, "Create the table with %s/%s, then: hbase completebulkload %s %s\n", r.Target, target.CreateFile, fault.Word(r.Target), r.Table)
 }
 
 func printLedger(w io.Writer, l job.Ledger) {

@@ -7,6 +7,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/hshift/hshift/internal/fault"
 	"github.com/hshift/hshift/internal/job"
 	"github.com/hshift/hshift/internal/storage"
 )
@@ -54,6 +55,6 @@ func (o *statusOptions) run(ctx context.Context, s streams, args []string) error
 			printLedger(w, result.Ledger)
 			return
 		}
-		fmt.Fprintf(w, "\nIf it is not running, the same migrate command goes on with it, and `hshift clean %s` removes it.\n", place.name)
+		fmt.Fprintf(w, "\nIf it is not running, the same migrate command goes on with it, and `hshift clean %s` removes it.\n", fault.Word(place.name))
 	})
 }

@@ -22,8 +22,8 @@ func orText(ctx context.Context, p storage.Path, err error) error {
 		return err
 	}
 	return fault.Newf(errors.Join(errIsText, fault.ErrUsage), "%s is text, which only migrate and verify read, as their SOURCE. "+
-		"Make a table of it first, as in `hshift migrate %[1]s DIR --family cf --key 'col(\"id\")'`, and name DIR here; "+
-		"with --dry-run, migrate checks and counts its lines and writes nothing", p)
+		"Make a table of it first, as in `hshift migrate %s DIR --family cf --key 'col(\"id\")'`, and name DIR here; "+
+		"with --dry-run, migrate checks and counts its lines and writes nothing", p, fault.Word(p.String()))
 }
 
 // openInput gives a job its source: the table that openTable finds, or else text.
@@ -49,7 +49,7 @@ func (o *jobOptions) openInput(ctx context.Context, s streams, client *storage.C
 	}
 	if options.Index != nil {
 		return fault.Newf(fault.ErrUsage, "%s is text, and an index is of a table's rows; make both at once, "+
-			"as in `hshift migrate %[1]s DIR --family cf --key 'col(\"id\")' --index cf:age=INDEX`", location)
+			"as in `hshift migrate %s DIR --family cf --key 'col(\"id\")' --index cf:age=INDEX`", location, fault.Word(location))
 	}
 	if o.source.snapshot != "" || o.source.via == viaScan {
 		return fault.Newf(fault.ErrUsage, "--snapshot and --via are for tables, not for text")

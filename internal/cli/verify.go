@@ -114,7 +114,7 @@ func noteOtherFlags(s streams, asked job.Options, table *source.Table, made *job
 	case "key":
 		s.note("the target was written without --key")
 	default:
-		s.note("the target was written with %s", shellCommand([]string{"--key", key}))
+		s.note("the target was written with --key %s", fault.Word(key))
 	}
 	if made == nil {
 		return

@@ -35,7 +35,7 @@ func (j *Job) checkDigests(ctx context.Context) error {
 		}
 	}
 	return fault.Newf(fault.ErrDiffers, "the new files do not hold the cells that were read, so the target was not published; "+
-		"check the machine's disks and memory, then `hshift clean %s` and start again%s", j.options.Target, &rows)
+		"check the machine's disks and memory, then `hshift clean %s` and start again%s", fault.Word(j.options.Target.String()), &rows)
 }
 
 // compare holds a table against what the job makes of its source.

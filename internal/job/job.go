@@ -212,7 +212,7 @@ func (j *Job) checkSame(survey *source.Survey) error {
 			remedy = "name another target, since the source lies in this one"
 		}
 	} else {
-		remedy = fmt.Sprintf("`hshift clean %s` removes it", dir)
+		remedy = fmt.Sprintf("`hshift clean %s` removes it", fault.Word(dir))
 	}
 	if changes := j.plan.Settings.changes(j.options.Settings); changes != "" {
 		return fmt.Errorf("%s holds %s job with other settings: %s; %s", dir, state, changes, remedy)

@@ -41,22 +41,15 @@ func (s *Spec) Flags() string {
 		switch v := value.Interface().(type) {
 		case []string:
 			for _, item := range v {
-				words = append(words, flag, quoted(item))
+				words = append(words, flag, fault.Word(item))
 			}
 		case string, int, int64:
 			if !value.IsZero() {
-				words = append(words, flag, quoted(fmt.Sprint(v)))
+				words = append(words, flag, fault.Word(fmt.Sprint(v)))
 			}
 		}
 	}
 	return strings.Join(words, " ")
-}
-
-func quoted(word string) string {
-	if strings.Trim(word, "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789:=_.-") == "" {
-		return word
-	}
-	return "'" + strings.ReplaceAll(word, "'", `'\''`) + "'"
 }
 
 // picksCells reports whether a stage judges cells by more than their names, and

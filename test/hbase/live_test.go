@@ -243,6 +243,7 @@ func TestLiveFromHBase14(t *testing.T) {
 		t.Errorf("the source's cluster keeps\n%s", left)
 	}
 	refused(t, 1, []string{"migrate", served(target), old.URL + "/back"}, "loads into 2.0 and later")
+	holdsAll(t, "the advice", advice(t, source, "--source-conf", old.ConfDir, "--regions", "4"), source+" ./t-new ")
 }
 
 func TestLiveAppend(t *testing.T) {
