@@ -166,14 +166,25 @@ func (c *namenodeConn) Write(p []byte) (int, error) {
 	_ = c.SetDeadline(time.Now().Add(c.link.timeout(replyTimeout))) // fails only if Write will
 	n, err := c.Conn.Write(p)
 	c.writes++
-	if err == nil {
-		if c.writes <= handshakeWrites {
-			return n, nil
-		}
+	switch {
+	case err != nil:
+		err = orRefusal(err, c.Conn)
+	case c.writes <= handshakeWrites:
+		return n, nil
+	default:
 		err = readReply(&c.reply, c.Conn)
 	}
 	c.link.record(c.address, err)
 	return n, err
+}
+
+// orRefusal explains a failed write. A NameNode that refuses us says why and hangs up, perhaps before all is sent.
+func orRefusal(failed error, r io.Reader) error {
+	said := readReply(new(bytes.Buffer), r)
+	if errors.Is(said, sasl.ErrRefused) || errors.As(said, new(refusal)) {
+		return said
+	}
+	return failed
 }
 
 var (

@@ -7,11 +7,14 @@ import (
 	"io"
 	"net"
 	"os"
+	"strings"
 	"testing"
 	"testing/synctest"
 	"time"
 
 	"google.golang.org/protobuf/encoding/protowire"
+
+	"github.com/hshift/hshift/internal/pb"
 )
 
 func reply(exception string) []byte {
@@ -45,6 +48,31 @@ func FuzzReadReply(f *testing.F) {
 			t.Error("the client would not get the reply as it was sent")
 		}
 	})
+}
+
+// A hungUpConn has what its peer said before it closed.
+type hungUpConn struct {
+	net.Conn
+	said io.Reader
+}
+
+func (hungUpConn) SetDeadline(time.Time) error  { return nil }
+func (hungUpConn) Write([]byte) (int, error)    { return 0, io.ErrClosedPipe }
+func (c hungUpConn) Read(p []byte) (int, error) { return c.said.Read(p) }
+
+func TestARefusalOutranksTheWriteThatItBreaks(t *testing.T) {
+	fatal := func(message string) []byte { return rpcFrame(pb.Builder{}.Int(2, 2).String(5, message), nil) }
+	for want, said := range map[string][]byte{
+		"secured with Kerberos":        fatal("SIMPLE authentication is not enabled.  Available:[TOKEN, KERBEROS]"),
+		"refuses the connection: busy": fatal("busy"),
+		"closed pipe":                  nil,
+	} {
+		c := &namenodeConn{Conn: hungUpConn{said: bytes.NewReader(said)}, link: newNamenodeLink([]string{"a"}), address: "a"}
+		_, _ = c.Write([]byte("context"))
+		if _, err := c.link.err(); err == nil || !strings.Contains(err.Error(), want) {
+			t.Errorf("got %v, want %q", err, want)
+		}
+	}
 }
 
 func TestLinkOutwaitsAFailoverButNotAnOutage(t *testing.T) {
