@@ -54,8 +54,11 @@ func (o *sourceOptions) openLive(ctx context.Context, s streams, client *storage
 
 // keepLive reads a live table for the job in options.Target, through a copy
 // that stays as long as the job may need it.
-func (o *sourceOptions) keepLive(ctx context.Context, s streams, client *storage.Client, location string, options *job.Options, dryRun bool) (*source.Table, error) {
+func (o *sourceOptions) keepLive(ctx context.Context, s streams, client *storage.Client, location string, to place, options *job.Options, dryRun bool) (*source.Table, error) {
 	table, err := connect(ctx, s, client, location, o.confDir)
+	if err == nil {
+		err = table.CheckApart(to.live)
+	}
 	if err != nil {
 		return nil, err
 	}

@@ -176,7 +176,7 @@ func (o *migrateOptions) migrate(ctx context.Context, s streams, from, to string
 		return result, err
 	}
 	if result, err = m.report(); err == nil {
-		err = o.others.prepare(ctx, s, client, options, place, result.Table)
+		err = o.others.prepare(ctx, s, client, options, o.source.table, place, result.Table)
 	}
 	if err == nil && o.dryRun && result.Text != nil {
 		err = job.CheckLines(ctx, options, result.Report)
@@ -242,7 +242,7 @@ func (o *migrateOptions) locate(ctx context.Context, s streams, client *storage.
 	options.Target = place.dir
 	err = o.openInput(ctx, s, client, from, options, func() (*source.Table, error) {
 		if o.source.namesLiveTable(from) {
-			return o.source.keepLive(ctx, s, client, from, options, o.dryRun)
+			return o.source.keepLive(ctx, s, client, from, place, options, o.dryRun)
 		}
 		return o.source.open(ctx, s, client, from)
 	})

@@ -26,6 +26,7 @@ type output struct {
 	place     place
 	migration migration // without a run if the output is an index that is built afterwards
 	result    migrateResult
+	from      *live.Table // the job's source, if it is live
 	ran       bool
 }
 
@@ -41,9 +42,10 @@ func (all others) group(display *progress) *job.Group {
 }
 
 // prepare plans each output, so that whatever stands in its way is known before the long work.
-func (all others) prepare(ctx context.Context, s streams, client *storage.Client, first job.Options, lead place, leadTable string) error {
+func (all others) prepare(ctx context.Context, s streams, client *storage.Client, first job.Options, from *live.Table, lead place, leadTable string) error {
 	places := []place{lead}
 	for _, out := range all {
+		out.from = from
 		table := leadTable
 		if out.of != nil && out.of.result.Report != nil {
 			table = out.of.result.Table
@@ -65,6 +67,9 @@ func (out *output) locate(ctx context.Context, s streams, client *storage.Client
 		return err
 	}
 	if out.place, err = o.target.resolve(ctx, s, client, out.target); err != nil {
+		return err
+	}
+	if err := out.from.CheckApart(out.place.live); err != nil {
 		return err
 	}
 	if i := slices.IndexFunc(taken, func(p place) bool { return p.dir.Contains(out.place.dir) || out.place.dir.Contains(p.dir) }); i >= 0 {

@@ -70,7 +70,7 @@ func (c *Client) Regions(ctx context.Context, table snapshot.TableName) (regions
 	return regions, nil
 }
 
-// refuseMeta spares a long wait for a region that hbase:meta does not list.
+// refuseMeta spares a long wait for a region that hbase:meta does not list, and a snapshot that HBase cannot finish.
 func refuseMeta(table snapshot.TableName) error {
 	if table.String() == "hbase:meta" {
 		return fault.Newf(fault.ErrUnsupported, "the rows of hbase:meta have an order of their own; use the HBase shell, or 'hshift table describe' for a table's regions")

@@ -41,6 +41,9 @@ func (c *Client) CreateLastingSnapshot(ctx context.Context, table snapshot.Table
 }
 
 func (c *Client) createSnapshot(ctx context.Context, table snapshot.TableName, name string, ttl int64) error {
+	if err := refuseMeta(table); err != nil {
+		return err
+	}
 	if _, err := c.Schema(ctx, table); err != nil {
 		return err
 	}

@@ -89,6 +89,9 @@ func (t *Target) ForgetIfDropped(ctx context.Context, dryRun bool) error {
 // Prepare plans a migration into the table, or finds the unfinished one, and
 // makes every check that changes nothing. Its error lists all findings.
 func (t *Target) Prepare(ctx context.Context, o job.Options) (*Migration, error) {
+	if err := t.checkNotOwn(o.Source.Table()); err != nil {
+		return nil, err
+	}
 	s, err := t.status(ctx)
 	if err != nil {
 		return nil, err

@@ -197,8 +197,8 @@ func (s *Sync) checkSource(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	if s.o.From.URL.Table == s.URL.Table && s.o.From.cluster.ClusterID() == s.cluster.ClusterID() {
-		return fault.Newf(fault.ErrUsage, "the source and the target are the same table")
+	if err := s.o.From.CheckApart(s.Target); err != nil {
+		return err
 	}
 	root, err := s.o.From.root(ctx)
 	if err != nil {

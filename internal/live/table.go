@@ -9,6 +9,8 @@ import (
 	"crypto/sha256"
 	"errors"
 	"fmt"
+	"io/fs"
+	"slices"
 	"strings"
 	"time"
 
@@ -96,12 +98,20 @@ func (t *Table) OpenSnapshot(ctx context.Context, name string) (*source.Table, e
 		_, err = table.Survey(ctx)
 	}
 	switch {
+	case errors.Is(err, fs.ErrNotExist) && t.lacksSnapshot(ctx, name):
+		return nil, fault.Newf(err, "snapshot %s does not exist; 'hshift snapshot list' shows those that do", name)
 	case err != nil && ctx.Err() == nil && !errors.Is(err, fault.ErrCorrupt) && !errors.Is(err, fault.ErrUnsupported):
 		return nil, fmt.Errorf("snapshot %s: %w; if the cluster's files cannot be reached from here, pass --via scan", name, err)
 	case err == nil && table.Schema.Name != t.URL.Table:
 		return nil, fmt.Errorf("snapshot %s is of table %s, not of %s", name, table.Schema.Name, t.URL.Table)
 	}
 	return table, err
+}
+
+// lacksSnapshot asks the master, since a file that is missing may also mean that the root is another from here.
+func (t *Table) lacksSnapshot(ctx context.Context, name string) bool {
+	all, err := t.cluster.Snapshots(ctx)
+	return err == nil && !slices.ContainsFunc(all, func(d snapshot.Description) bool { return d.Name == name })
 }
 
 // Read opens the table through a snapshot of its own, which release deletes.

@@ -29,7 +29,8 @@ type Staging struct {
 // A Target is a live table to load into.
 type Target struct {
 	*Table
-	access storage.Access
+	access  storage.Access
+	rootDir storage.Path
 	// work holds all that hshift keeps for the table: a migration's files and
 	// journals, and a directory for each unfinished load.
 	work storage.Path
@@ -82,7 +83,7 @@ func (t *Table) Target(ctx context.Context, staging Staging) (*Target, error) {
 		return nil, fault.Newf(fault.ErrUsage, "staging directory %s lies in the cluster's root, which is HBase's alone; choose another with --staging", dir)
 	}
 	name := t.URL.Table
-	return &Target{t, staging.Access, dir.Join("hshift-" + name.Namespace + "-" + name.Qualifier + "-" + shortHash(t.cluster.ClusterID()))}, nil
+	return &Target{t, staging.Access, root, dir.Join("hshift-" + name.Namespace + "-" + name.Qualifier + "-" + shortHash(t.cluster.ClusterID()))}, nil
 }
 
 // What a load puts into the cluster for a moment is named after the work

@@ -2,6 +2,7 @@ package hbase_test
 
 import (
 	"fmt"
+	"path/filepath"
 	"regexp"
 	"strings"
 	"sync"
@@ -73,6 +74,32 @@ func TestLivePreflight(t *testing.T) {
 		}
 		noTraces(t, staging, source, target)
 	})
+}
+
+func TestLiveNeverChangesItsSource(t *testing.T) {
+	sh, source := shell(t), evenTable(t, 10)
+	sh.Flush(source)
+	own := live.Root() + "/data/default/" + source
+	for _, args := range [][]string{
+		{"migrate", served(source), "hbase:///" + source, "--key", bitreverse, "--append"},
+		{"migrate", served(source), served(source), "--dry-run"},
+		{"migrate", own, served(source), "--key", bitreverse, "--append"},
+		{"migrate", served(source), filepath.Join(t.TempDir(), "out"), "--index", "a:q=" + served(source)},
+		{"index", "build", served(source), served(source), "--column", "a:q", "--append"},
+		{"load", own, served(source)},
+	} {
+		refused(t, 2, args, "the same table")
+	}
+	entries, err := locate(t, live.ConfDir(), own).List(t.Context())
+	succeed(t, err)
+	region := own + "/" + entries[len(entries)-1].Name // the others begin with a dot
+	refused(t, 2, []string{"load", region, served(create(t, cluster.Schema{Families: ordinaryFamilies()})), "--move", "--ignore-unmatched-families"}, "leave out --move")
+	refused(t, 1, []string{"count", served(source), "--snapshot", "absent"}, "snapshot absent does not exist")
+	refused(t, 1, []string{"count", served("hbase:meta")}, "an order of their own")
+	sameCells(t, "the source", sh.Scan(source, raw), asScanned(evenCells(10, "a", "b")))
+	if left := traces(t, source); len(left) > 0 {
+		t.Errorf("hshift left %q", left)
+	}
 }
 
 func TestLiveRefusesToOverfillARegion(t *testing.T) {
