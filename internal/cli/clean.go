@@ -21,6 +21,7 @@ type cleanResult struct {
 	Target   string `json:"target"`
 	Removed  bool   `json:"removed"`
 	Snapshot string `json:"deleted_snapshot,omitempty"`
+	from     string // the table of that snapshot
 }
 
 func newCleanCommand() *cobra.Command {
@@ -43,50 +44,58 @@ what has been loaded into it, and nothing goes that hshift did not make.`,
 }
 
 func (o *cleanOptions) run(ctx context.Context, s streams, args []string) error {
-	client := s.storage(storage.Config{})
-	place, err := o.target.resolve(ctx, s, client, args[0])
-	if err != nil {
+	result, err := o.clean(ctx, s, args[0])
+	if result == nil {
 		return err
+	}
+	return errors.Join(err, s.print(result, func(w io.Writer) {
+		if result.Removed {
+			fmt.Fprintf(w, "Removed the job for %s.\n", result.Target)
+		}
+		if result.Snapshot != "" {
+			fmt.Fprintf(w, "Deleted snapshot %s of %s.\n", result.Snapshot, result.from)
+		} else if !result.Removed {
+			fmt.Fprintf(w, "%s holds no unfinished job; nothing was removed.\n", result.Target)
+		}
+	}))
+}
+
+// clean returns a result once the target is clean, even if something is left in the source's cluster.
+func (o *cleanOptions) clean(ctx context.Context, s streams, location string) (*cleanResult, error) {
+	client := s.storage(storage.Config{})
+	place, err := o.target.resolve(ctx, s, client, location)
+	if err != nil {
+		return nil, err
 	}
 	report, err := job.Status(ctx, place.dir)
 	if err != nil {
-		return err
+		return nil, err
 	}
+	result := &cleanResult{Target: place.name}
 	synced, _ := place.syncStatus(ctx) // a damaged state must not keep the target from being cleaned
-	from := ""
 	if synced != nil {
-		from = synced.source
+		result.from = synced.source
 	}
-	result := cleanResult{Target: place.name}
 	if place.live != nil {
 		result.Removed, err = place.live.Clean(ctx)
 	} else {
 		result.Removed, err = job.Clean(ctx, place.dir, client.WithConfDir(o.target.confDir))
 	}
 	if err != nil {
-		return err
+		return nil, err
 	}
 	// A source that cannot be reached any more must not keep the target from being cleaned.
-	if from != "" {
-		if result.Snapshot, err = o.releaseRounds(ctx, s, client, place.dir, from); err != nil {
+	if result.from != "" {
+		if result.Snapshot, err = o.releaseRounds(ctx, s, client, place.dir, result.from); err != nil {
 			err = fmt.Errorf("the snapshot %s is left: %w", synced.Snapshot, err)
 		}
 	} else if report != nil && report.Live != "" {
-		from = report.Live
+		result.from = report.Live
 		if result.Snapshot, err = o.releaseSource(ctx, s, client, place.dir, report); err != nil {
 			err = fmt.Errorf("the job's copy of its source, %s, is left: %w", report.Source, err)
 		}
 	}
-	return errors.Join(err, s.print(result, func(w io.Writer) {
-		if result.Removed {
-			fmt.Fprintf(w, "Removed the job for %s.\n", place.name)
-		}
-		if result.Snapshot != "" {
-			fmt.Fprintf(w, "Deleted snapshot %s of %s.\n", result.Snapshot, from)
-		} else if !result.Removed {
-			fmt.Fprintf(w, "%s holds no unfinished job; nothing was removed.\n", place.name)
-		}
-	}))
+	return result, err
 }
 
 // releaseSource returns the name of the snapshot that it deleted, if any.

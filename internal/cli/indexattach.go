@@ -94,8 +94,7 @@ func (o *indexAttachOptions) run(ctx context.Context, s streams, args []string) 
 			return err
 		}
 		if a.Built {
-			o.build.settings.Index = a.definition
-			if _, err := o.build.migrate(transform.WithFunctions(ctx, transform.Functions{}), s, args[0], args[1]); err != nil {
+			if err := o.buildIndex(ctx, s, a, args[0], args[1]); err != nil {
 				return err
 			}
 		}
@@ -107,6 +106,16 @@ func (o *indexAttachOptions) run(ctx context.Context, s streams, args []string) 
 		}
 		return s.done(a, "The observer keeps index %s of table %s true. It repaired %s.", a.Index, a.Table, entries(a.Repaired))
 	})
+}
+
+// buildIndex keeps neither the job nor its snapshot, from which only sync would go on.
+func (o *indexAttachOptions) buildIndex(ctx context.Context, s streams, a *attachment, from, to string) error {
+	o.build.settings.Index = a.definition
+	if _, err := o.build.migrate(transform.WithFunctions(ctx, transform.Functions{}), s, from, to); err != nil {
+		return err
+	}
+	_, err := (&cleanOptions{target: o.build.target, sourceConf: o.confDir}).clean(ctx, s, to)
+	return err
 }
 
 func parseDataAndIndex(dataLocation, indexLocation string) (data, table hbase.URL, err error) {

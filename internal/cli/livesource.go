@@ -3,6 +3,7 @@ package cli
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"os"
 
@@ -71,6 +72,9 @@ func (o *sourceOptions) keepLive(ctx context.Context, s streams, client *storage
 		return nil, fmt.Errorf("the target holds a job with another source, %s; see `hshift status` and `hshift clean`", earlier.Source)
 	case earlier != nil:
 		opened, err := o.openPath(ctx, client, earlier.Source)
+		if synced, _ := to.syncStatus(ctx); err != nil && synced != nil { // a damaged state is for sync to report
+			return nil, errors.New("the target is migrated, and `hshift sync` has gone on from there; run that to carry later changes over")
+		}
 		if err != nil {
 			return nil, fmt.Errorf("the target holds a job whose copy of the source is gone; see `hshift status` and `hshift clean`: %w", err)
 		}

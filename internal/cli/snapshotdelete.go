@@ -18,7 +18,7 @@ func newSnapshotDeleteCommand() *cobra.Command {
 		Short:   "Delete a snapshot",
 		Long:    paragraphs(`Delete a snapshot. Its table and the tables cloned from it stay.`, clusterHelp),
 		Example: `  hshift snapshot delete hbase://zk orders-monday --yes`,
-		Args:    cobra.RangeArgs(1, 2),
+		Args:    lastOptional("NAME", "CLUSTER"), // which comes first, but may be left out
 		RunE: action(func(ctx context.Context, s streams, args []string) error {
 			name := args[len(args)-1]
 			if err := snapshot.CheckName(name); err != nil {

@@ -17,7 +17,7 @@ func newSnapshotListCommand() *cobra.Command {
 		Short:   "List a cluster's snapshots",
 		Long:    paragraphs(`Print each finished snapshot with its table and the time at which it was taken.`, clusterHelp),
 		Example: `  hshift snapshot list hbase://zk`,
-		Args:    cobra.MaximumNArgs(1),
+		Args:    lastOptional("CLUSTER"),
 		RunE: action(func(ctx context.Context, s streams, args []string) error {
 			return o.onCluster(ctx, clusterArgument(args), func(client *hbase.Client) error { return listSnapshots(ctx, s, client) })
 		}),

@@ -18,7 +18,7 @@ func newTableListCommand() *cobra.Command {
 		Long:  paragraphs(`Print the name of each table, in every namespace but HBase's own.`, clusterHelp),
 		Example: `  hshift table list
   hshift table list hbase://zk1,zk2,zk3/hbase-unsecure`,
-		Args: cobra.MaximumNArgs(1),
+		Args: lastOptional("CLUSTER"),
 		RunE: action(func(ctx context.Context, s streams, args []string) error {
 			return o.onCluster(ctx, clusterArgument(args), func(client *hbase.Client) error { return listTables(ctx, s, client) })
 		}),

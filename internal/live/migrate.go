@@ -163,6 +163,9 @@ func (m *Migration) describe(r *job.Report) (*job.Report, *Outcome) {
 	if r.State == job.Done && !m.done {
 		r.State, r.Verified = job.Unfinished, false
 	}
+	if m.done && o.Regions == 0 { // an earlier run loaded the table, split as the job cut it
+		o.Regions = len(r.After)
+	}
 	o.Verified = r.Verified
 	return r, &o
 }

@@ -78,6 +78,9 @@ func TestAttachLosesNoWriteMadeDuringTheBuild(t *testing.T) {
 	writes := writers.Stop()
 	o.Mutate(o.data, ageCell("future", time.Now().UnixMicro(), "Put", "19"))
 	t.Logf("%d entries after %d writes", o.wantExact("after attaching"), writes)
+	if left := traces(t, o.data); len(left) > 0 {
+		t.Errorf("attach left %q", left)
+	}
 
 	// A clone has the same attributes, and must keep away from its original's indexes.
 	copied := clone(t, snapshot(t, o.data))

@@ -155,6 +155,9 @@ func TestLiveFromExport(t *testing.T) {
 		t.Errorf("the target's families are\n%q, want\n%q", got, want)
 	}
 	refused(t, 0, args, "nothing to do")
+	if o := loaded(t, args...); o.Files != 8 || o.Regions != 4 {
+		t.Errorf("the finished job says %+v", o)
+	}
 	wantFiles(t, target, 8)
 	hshift(t, "clean", served(target), "--staging", staging.Name)
 	noTraces(t, staging, target)

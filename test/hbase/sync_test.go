@@ -271,6 +271,7 @@ func TestSyncOldVersionShowsAgain(t *testing.T) {
 	f.write(marker("Delete", "r2", past+1))
 	f.round()
 	f.wantValue("2r", "")
+	refused(t, 1, []string{"migrate", served(f.from), served(f.to)}, "`hshift sync` has gone on")
 }
 
 func TestSyncCellDeletedAndPutAgainAtItsTimestamp(t *testing.T) {
