@@ -72,11 +72,8 @@ func (o *sourceOptions) keepLive(ctx context.Context, s streams, client *storage
 		return nil, fmt.Errorf("the target holds a job with another source, %s; see `hshift status` and `hshift clean`", earlier.Source)
 	case earlier != nil:
 		opened, err := o.openPath(ctx, client, earlier.Source)
-		if synced, _ := to.syncStatus(ctx); err != nil && synced != nil { // a damaged state is for sync to report
-			return nil, errors.New("the target is migrated, and `hshift sync` has gone on from there; run that to carry later changes over")
-		}
 		if err != nil {
-			return nil, fmt.Errorf("the target holds a job whose copy of the source is gone; see `hshift status` and `hshift clean`: %w", err)
+			return nil, errCopyIsGone(ctx, to, earlier, err)
 		}
 		s.later(func() error { return releaseUnlessNeeded(ctx, s, table, options.Target, opened.Path) })
 		return opened, nil
@@ -104,6 +101,17 @@ func (o *sourceOptions) keepLive(ctx context.Context, s streams, client *storage
 		return nil, err
 	}
 	return table.OpenKept(ctx, options.Target, kept)
+}
+
+// errCopyIsGone says how to go on with a job that can no longer read its source.
+func errCopyIsGone(ctx context.Context, to place, earlier *job.Report, cause error) error {
+	switch synced, _ := to.syncStatus(ctx); { // a damaged state is for sync to report
+	case synced != nil:
+		return errors.New("the target is migrated, and `hshift sync` has gone on from there; run that to carry later changes over")
+	case to.live == nil && earlier.State == job.Done:
+		return fmt.Errorf("%s holds a finished job, of the table as it was then; name another target, or remove this one", to.name)
+	}
+	return fmt.Errorf("the target holds a job whose copy of the source is gone; see `hshift status` and `hshift clean`: %w", cause)
 }
 
 // releaseUnlessNeeded removes the copy of a live source, unless the job may resume from it or it is a snapshot that a finished job reflects.

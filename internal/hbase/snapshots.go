@@ -1,6 +1,7 @@
 package hbase
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"slices"
@@ -96,7 +97,7 @@ func (c *Client) CloneSnapshot(ctx context.Context, name string, table snapshot.
 }
 
 func (c *Client) cloneSnapshot(ctx context.Context, name string, table snapshot.TableName) error {
-	if err := c.needVersion2(); err != nil {
+	if err := cmp.Or(RefuseSystem(table), c.needVersion2()); err != nil {
 		return err
 	}
 	// The same request would overwrite a table that exists.

@@ -1,6 +1,7 @@
 package hbase
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"maps"
@@ -119,10 +120,21 @@ func (c *Client) CheckEnabled(ctx context.Context, table snapshot.TableName) err
 	return err
 }
 
+// RefuseSystem guards HBase's own tables. The master would drop hbase:namespace if asked, though it needs that table.
+func RefuseSystem(table snapshot.TableName) error {
+	if table.Namespace == "hbase" {
+		return fault.Newf(fault.ErrUsage, "table %s is in HBase's own namespace, whose tables hshift does not make, change or remove; use the HBase shell", table)
+	}
+	return nil
+}
+
 // CreateTable creates a table whose regions begin at the splits, which must be
 // ascending, and returns when they are served. It may fail with ErrTableExists or
 // ErrNoNamespace.
 func (c *Client) CreateTable(ctx context.Context, schema *snapshot.Schema, splits [][]byte) error {
+	if err := RefuseSystem(schema.Name); err != nil {
+		return err
+	}
 	schema = schema.Clone()
 	for i, f := range schema.Families {
 		// HBase 1 has no default for it.
@@ -144,7 +156,7 @@ func (c *Client) CreateTable(ctx context.Context, schema *snapshot.Schema, split
 // ModifyTable replaces a table's schema, and returns when its regions have the
 // new one. The cells of a family that it lacks are deleted.
 func (c *Client) ModifyTable(ctx context.Context, schema *snapshot.Schema) error {
-	err := c.needVersion2()
+	err := cmp.Or(RefuseSystem(schema.Name), c.needVersion2())
 	if err == nil {
 		err = c.runProcedure(ctx, "ModifyTable", pb.Builder{}.Bytes(1, schema.Name.Marshal()).Bytes(2, schema.Marshal()), 3)
 	}
@@ -158,6 +170,9 @@ func (c *Client) EnableTable(ctx context.Context, table snapshot.TableName) erro
 
 // DisableTable disables a table, unless it is disabled.
 func (c *Client) DisableTable(ctx context.Context, table snapshot.TableName) error {
+	if err := RefuseSystem(table); err != nil {
+		return err
+	}
 	return c.setState(ctx, table, Disabled, "DisableTable", "disable")
 }
 

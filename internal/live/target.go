@@ -49,6 +49,9 @@ func (t *Table) Target(ctx context.Context, staging Staging) (*Target, error) {
 		return nil, fault.Newf(fault.ErrUnsupported, "%s runs HBase %s, and hshift loads into 2.0 and later; "+
 			"migrate to a directory with --layout bulkload, and load that with the cluster's own tool", t.URL.Cluster, t.cluster.Version())
 	}
+	if err := hbase.RefuseSystem(t.URL.Table); err != nil {
+		return nil, err
+	}
 	if err := t.cluster.CheckNamespace(ctx, t.URL.Table.Namespace); err != nil {
 		return nil, err
 	}

@@ -69,7 +69,11 @@ func List(ctx context.Context, dir storage.Path, skip func(family string) bool) 
 			return nil, err
 		}
 		for _, e := range entries {
-			if !strings.HasPrefix(e.Name, ".") && !strings.HasPrefix(e.Name, "_") {
+			switch {
+			case strings.HasPrefix(e.Name, ".") || strings.HasPrefix(e.Name, "_"):
+			case e.IsDir:
+				return nil, fmt.Errorf("%s is a directory; name one that holds FAMILY/FILE, a table's directory or a snapshot", dir.Join(family.Name, e.Name))
+			default:
 				files = append(files, File{Family: []byte(family.Name), Name: e.Name})
 			}
 		}

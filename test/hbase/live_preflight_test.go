@@ -102,6 +102,32 @@ func TestLiveNeverChangesItsSource(t *testing.T) {
 	}
 }
 
+// The tables are made up, so that a guard which fails does the shared cluster no harm.
+func TestHBasesOwnTablesAreLeftAlone(t *testing.T) {
+	source, own, table := evenTable(t, 1), "hbase:"+cluster.Unique("t"), served("hbase:"+cluster.Unique("t"))
+	shell(t).Create(own, cluster.Schema{Families: []string{"a"}})
+	dropLater(t, own)
+	for _, args := range [][]string{
+		{"table", "create", table, "--family", "a"},
+		{"table", "alter", served(own), "--add-family", "b"},
+		{"table", "disable", served(own)},
+		{"table", "truncate", served(own), "--yes"},
+		{"table", "drop", served(own), "--yes"},
+		{"snapshot", "clone", snapshot(t, source), table},
+		{"migrate", served(source), table},
+	} {
+		refused(t, 2, args, "HBase's own namespace")
+	}
+}
+
+func TestLiveAfterItsSnapshotIsCleaned(t *testing.T) {
+	harness.Slow(t)
+	args := []string{"migrate", served(evenTable(t, 1)), filepath.Join(t.TempDir(), "out")}
+	hshift(t, args...)
+	hshift(t, "clean", args[2])
+	refused(t, 1, args, "holds a finished job", "name another target")
+}
+
 func TestLiveRefusesToOverfillARegion(t *testing.T) {
 	harness.Slow(t)
 	sh, dir := shell(t), t.TempDir()

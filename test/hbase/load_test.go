@@ -53,6 +53,9 @@ func TestLoadSkipsNothingInSilence(t *testing.T) {
 	refused(t, 1, []string{"load", dir.String(), served(table)}, link.Name)
 	wantFiles(t, table, 0)
 	succeed(t, link.Remove(t.Context()))
+	succeed(t, dir.Join("a", "deeper", "file").WriteFile(t.Context(), nil))
+	refused(t, 1, []string{"load", dir.String(), served(table)}, "deeper is a directory", "FAMILY/FILE")
+	succeed(t, dir.Join("a", "deeper").Remove(t.Context()))
 
 	narrow := create(t, cluster.Schema{Families: []string{"a"}})
 	refused(t, 1, []string{"load", dir.String(), served(narrow)}, dir.Join("b").Name, "--ignore-unmatched-families")
