@@ -45,6 +45,7 @@ type namenodeLink struct {
 	close     context.CancelFunc
 	addresses []string
 	security  *hdfsSecurity // nil on an open cluster
+	closing   completions
 
 	mu       sync.Mutex
 	reached  bool      // the addresses have proved to be right
@@ -164,18 +165,22 @@ func (c *namenodeConn) Read(p []byte) (int, error) { return c.reply.Read(p) }
 
 func (c *namenodeConn) Write(p []byte) (int, error) {
 	_ = c.SetDeadline(time.Now().Add(c.link.timeout(replyTimeout))) // fails only if Write will
-	n, err := c.Conn.Write(p)
+	frame, settled := c.link.closing.mend(p)
+	_, err := c.Conn.Write(frame)
 	c.writes++
 	switch {
 	case err != nil:
 		err = orRefusal(err, c.Conn)
 	case c.writes <= handshakeWrites:
-		return n, nil
+		return len(p), nil
 	default:
 		err = readReply(&c.reply, c.Conn)
 	}
-	c.link.record(c.address, err)
-	return n, err
+	if c.link.record(c.address, err); err != nil {
+		return 0, err
+	}
+	settled(c.reply.Bytes())
+	return len(p), nil
 }
 
 // orRefusal explains a failed write. A NameNode that refuses us says why and hangs up, perhaps before all is sent.

@@ -44,6 +44,8 @@ func FuzzReadReply(f *testing.F) {
 	f.Fuzz(func(t *testing.T, data []byte) {
 		_, _ = readSASL(bytes.NewReader(data)) // which must not panic
 		var buf bytes.Buffer
+		_, settled := new(completions).mend(callOf(1, "complete", data))
+		settled(data)
 		if readReply(&buf, bytes.NewReader(data)) == nil && !bytes.Equal(buf.Bytes(), data[:4+binary.BigEndian.Uint32(data)]) {
 			t.Error("the client would not get the reply as it was sent")
 		}
@@ -72,6 +74,36 @@ func TestARefusalOutranksTheWriteThatItBreaks(t *testing.T) {
 		if _, err := c.link.err(); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("got %v, want %q", err, want)
 		}
+	}
+}
+
+func callOf(id int64, method string, body []byte) []byte {
+	content := protowire.AppendBytes(nil, pb.Builder{}.Int(3, id))
+	content = protowire.AppendBytes(protowire.AppendBytes(content, pb.Builder{}.String(1, method)), body)
+	return append(binary.BigEndian.AppendUint32(nil, uint32(len(content))), content...)
+}
+
+func TestEachCompleteNamesTheLastBlock(t *testing.T) {
+	var c completions
+	bare, named := pb.Builder{}.Int(4, 7), pb.Builder{}.String(3, "block").Int(4, 7)
+	other := pb.Builder{}.Int(4, 8)
+	for i, step := range []struct {
+		method      string
+		given, sent []byte
+		closed      bool
+	}{
+		{"complete", named, named, false},
+		{"complete", other, other, true},
+		{"fsync", bare, bare, true},
+		{"complete", bare, named, false},
+		{"complete", bare, named, true},
+		{"complete", bare, bare, true},
+	} {
+		frame, settled := c.mend(callOf(int64(i), step.method, step.given))
+		if want := callOf(int64(i), step.method, step.sent); !bytes.Equal(frame, want) {
+			t.Errorf("call %d is %q, want %q", i, frame, want)
+		}
+		settled(rpcFrame(nil, pb.Builder{}.Bool(1, step.closed)))
 	}
 }
 

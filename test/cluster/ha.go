@@ -57,6 +57,8 @@ func (h *HA) format() error {
 		site["dfs.namenode.shared.edits.dir"] = "file://" + filepath.Join(h.dir, "edits")
 		site["dfs.heartbeat.interval"] = "1"
 		site["dfs.blocksize"] = "1m" // so that writers often need the NameNode
+		// As on a busy cluster, a writer often closes a file before its blocks are reported.
+		site["dfs.blockreport.incremental.intervalMsec"] = "100"
 		core := Properties{"fs.defaultFS": "hdfs://" + Nameservice, "hadoop.tmp.dir": filepath.Join(h.dir, "data")}
 		if err := WriteConf(h.confDir(i), map[string]Properties{"core-site.xml": core, "hdfs-site.xml": site}); err != nil {
 			return err

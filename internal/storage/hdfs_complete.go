@@ -1,0 +1,58 @@
+package storage
+
+import (
+	"encoding/binary"
+	"slices"
+	"sync"
+
+	"google.golang.org/protobuf/encoding/protowire"
+
+	"github.com/hshift/hshift/internal/pb"
+)
+
+// completions mends the HDFS client's repeated calls of complete, which close a file.
+//
+// The client names the file's last block in the first call only. A NameNode may
+// answer that with "not yet" before it has taken the block, and the one that
+// follows it in a failover has not heard of it. Either would wait for it for
+// ever, so each repeat is sent as the first call was.
+type completions struct {
+	first sync.Map // the body of the first call, by the id of each file that is not closed yet
+}
+
+// mend returns the frame to send for a call, and a function to give the reply that settles it.
+func (c *completions) mend(call []byte) (frame []byte, settled func(reply []byte)) {
+	const methodField, fileField, closed = 1, 4, "\x08\x01"
+	parts := splitFrame(call)
+	if len(parts) != 3 || field(parts[1], func(m pb.Message) string { return m.String(methodField) }) != "complete" {
+		return call, func([]byte) {}
+	}
+	file := field(parts[2], func(m pb.Message) int64 { return m.Int(fileField) })
+	body, _ := c.first.LoadOrStore(file, slices.Clone(parts[2]))
+	content := protowire.AppendBytes(protowire.AppendBytes(protowire.AppendBytes(nil, parts[0]), parts[1]), body.([]byte))
+	return append(binary.BigEndian.AppendUint32(nil, uint32(len(content))), content...), func(reply []byte) {
+		if parts := splitFrame(reply); len(parts) < 2 || string(parts[1]) == closed { // an exception has no body
+			c.first.Delete(file)
+		}
+	}
+}
+
+// splitFrame returns the headers and the body of a call or a reply, or nothing for other bytes.
+func splitFrame(frame []byte) (parts [][]byte) {
+	if len(frame) < 4 || int64(binary.BigEndian.Uint32(frame)) != int64(len(frame)-4) {
+		return nil
+	}
+	for rest := frame[4:]; len(rest) > 0; {
+		part, n := protowire.ConsumeBytes(rest)
+		if n < 0 {
+			return nil
+		}
+		parts, rest = append(parts, part), rest[n:]
+	}
+	return parts
+}
+
+func field[T any](message []byte, get func(pb.Message) T) T {
+	value, _ := pb.Decode(message, get) // the client has just encoded it
+	return value
+}
