@@ -38,8 +38,10 @@ type LoadOptions struct {
 
 // Load loads a directory's files into the table, or goes on with that.
 func (t *Target) Load(ctx context.Context, o LoadOptions) (*Outcome, error) {
-	if err := t.checkMovable(o.Dir); err != nil && o.Move {
-		return nil, err
+	if o.Move {
+		if err := t.checkMovable(o.Dir); err != nil {
+			return nil, err
+		}
 	}
 	name := loadPrefix + "-" + shortHash(o.Dir.String())
 	state, err := load.ReadState(ctx, t.work.Join(name))

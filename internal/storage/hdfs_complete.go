@@ -29,8 +29,7 @@ func (c *completions) mend(call []byte) (frame []byte, settled func(reply []byte
 	}
 	file := field(parts[2], func(m pb.Message) int64 { return m.Int(fileField) })
 	body, _ := c.first.LoadOrStore(file, slices.Clone(parts[2]))
-	content := protowire.AppendBytes(protowire.AppendBytes(protowire.AppendBytes(nil, parts[0]), parts[1]), body.([]byte))
-	return append(binary.BigEndian.AppendUint32(nil, uint32(len(content))), content...), func(reply []byte) {
+	return rpcFrame(parts[0], parts[1], body.([]byte)), func(reply []byte) {
 		if parts := splitFrame(reply); len(parts) < 2 || string(parts[1]) == closed { // an exception has no body
 			c.first.Delete(file)
 		}

@@ -51,8 +51,12 @@ func (m saslMessage) frame() []byte {
 	return rpcFrame(header, body)
 }
 
-func rpcFrame(header, body []byte) []byte {
-	content := protowire.AppendBytes(protowire.AppendBytes(nil, header), body)
+// rpcFrame joins headers and a body, as splitFrame parts them.
+func rpcFrame(parts ...[]byte) []byte {
+	var content []byte
+	for _, part := range parts {
+		content = protowire.AppendBytes(content, part)
+	}
 	return append(binary.BigEndian.AppendUint32(nil, uint32(len(content))), content...)
 }
 
