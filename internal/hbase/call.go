@@ -115,13 +115,18 @@ func interrupted(ctx context.Context, last error) error {
 func newBackoff() func(context.Context) error {
 	pause := 10 * time.Millisecond
 	return func(ctx context.Context) error {
-		select {
-		case <-ctx.Done():
-			return ctx.Err()
-		case <-time.After(pause + rand.N(pause/4)):
-			pause = min(pause*3/2, time.Second)
-			return nil
-		}
+		err := sleep(ctx, pause+rand.N(pause/4))
+		pause = min(pause*3/2, time.Second)
+		return err
+	}
+}
+
+func sleep(ctx context.Context, d time.Duration) error {
+	select {
+	case <-ctx.Done():
+		return ctx.Err()
+	case <-time.After(d):
+		return nil
 	}
 }
 

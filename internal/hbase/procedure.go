@@ -77,8 +77,7 @@ func parseProcedureResult(m pb.Message) progress {
 
 // await polls a change that the master has accepted.
 func await(ctx context.Context, poll func() (progress, error)) error {
-	began := time.Now()
-	for wait := newBackoff(); ; {
+	for began := time.Now(); ; {
 		p, err := poll()
 		switch {
 		case p.done:
@@ -86,7 +85,8 @@ func await(ctx context.Context, poll func() (progress, error)) error {
 		case err == nil && time.Since(began) > procedureTimeout:
 			err = fmt.Errorf("it has not finished within %s", procedureTimeout)
 		case err == nil:
-			err = wait(ctx)
+			// Asking is cheap for the master, so the end is seen at most a sixteenth late.
+			err = sleep(ctx, min(10*time.Millisecond+time.Since(began)/16, time.Second))
 		}
 		if err != nil {
 			return fault.Newf(ErrUncertain, "%w; the master has accepted the request and may still carry it out", err)
