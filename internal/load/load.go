@@ -17,6 +17,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"strings"
 	"sync"
 	"time"
 
@@ -65,6 +66,9 @@ type loader struct {
 	Options
 	mu    sync.Mutex // guards state
 	state *State
+	// answers are those that wait for their turn at the journal.
+	answers   []answer
+	answersMu sync.Mutex
 	// delegation lets the servers act as us during one round, on a secured HDFS.
 	delegation *storage.Token
 }
@@ -107,6 +111,35 @@ func (l *loader) record(ctx context.Context, e entry) error {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	return l.state.journal.Append(ctx, e)
+}
+
+// An answer is a server's word that a region has taken files.
+type answer struct {
+	region hbase.Region
+	files  []File
+}
+
+// recordAnswer makes one entry of all answers that have come while the last was
+// written, since an entry takes longer than a region's load. If that fails, the writer reports it.
+func (l *loader) recordAnswer(ctx context.Context, a answer) error {
+	l.answersMu.Lock()
+	l.answers = append(l.answers, a)
+	l.answersMu.Unlock()
+
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	l.answersMu.Lock()
+	answers := l.answers
+	l.answers = nil
+	l.answersMu.Unlock()
+	if answers == nil {
+		return nil
+	}
+	var loaded, regions []string
+	for _, a := range answers {
+		loaded, regions = append(loaded, ids(a.files)...), append(regions, a.region.EncodedName())
+	}
+	return l.state.journal.Append(ctx, entry{Loaded: loaded, Region: strings.Join(regions, ",")})
 }
 
 func (l *loader) loadAll(ctx context.Context) error {
@@ -206,7 +239,7 @@ func (l *loader) offer(ctx context.Context, token string, region hbase.Region, f
 	switch {
 	case loaded:
 		l.Progress(cells(files))
-		return nil, l.record(ctx, entry{Loaded: ids(files), Region: region.EncodedName()})
+		return nil, l.recordAnswer(ctx, answer{region, files})
 	case err == nil:
 		err = fmt.Errorf("%s gives the cause only in its log", region.Server)
 	case !errors.Is(err, hbase.ErrUncertain) && !errors.Is(err, hbase.ErrRegionGone):

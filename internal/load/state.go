@@ -21,7 +21,7 @@ type entry struct {
 	Pieces   []File `json:"pieces,omitempty"`
 	// Sent files may be offered to a server from now on.
 	Sent []string `json:"sent,omitempty"`
-	// Loaded files are in the table: in Region, if the reply came.
+	// Loaded files are in the table. Region names their regions, between commas, if the replies came.
 	Loaded []string `json:"loaded,omitempty"`
 	Region string   `json:"region,omitempty"`
 }
