@@ -18,9 +18,18 @@ func (d *Delta) Cells(ctx context.Context, start, stop []byte, visit func(transf
 	return d.unpack(ctx, d.spool.runs, cellsPart, start, stop, visit)
 }
 
+// packing says whether a part's records hold single cells, which lets the sorter
+// interleave those of one key. Markers always do, since the rounds' are merged.
+func (d *Delta) packing(part byte) record.Collisions {
+	if part == cellsPart && d.oneToOne {
+		return record.Impossible
+	}
+	return record.Merge
+}
+
 func (d *Delta) unpack(ctx context.Context, runs []sorter.Run, part byte, start, stop []byte, visit func(transform.Rows) error) error {
 	return read(ctx, runs, part, start, stop, func(m *sorter.Merger) error {
-		cells := &distinct{Unpacker: record.NewUnpacker(m, d.families, record.Merge)}
+		cells := &distinct{Unpacker: record.NewUnpacker(m, d.families, d.packing(part))}
 		return cmp.Or(visit(cells), cells.Err())
 	})
 }

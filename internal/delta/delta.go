@@ -156,7 +156,7 @@ func (d *Delta) compareAll(ctx context.Context, ranges []source.Range) error {
 	group, ctx := errgroup.WithContext(ctx)
 	for range min(o.Workers, len(ranges)) {
 		group.Go(func() error {
-			// The last buffer of each worker is copied to a run in memory, hence only half of the usual share.
+			// The first and last buffers of each worker are copied to runs in memory, hence only half of the usual share.
 			w, err := d.newWalker(ctx, int(min(o.Memory*3/8/int64(o.Workers), maxBuffer)))
 			if err != nil {
 				return err

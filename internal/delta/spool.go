@@ -67,6 +67,35 @@ func (s *spool) drain(ctx context.Context, buffer *sorter.Buffer, inMemory bool)
 	return err
 }
 
+// A buffer gathers one worker's records for the spool. It begins small, as most
+// deltas are, and what it holds stays in memory until it has grown to its limit.
+type buffer struct {
+	spool       *spool
+	records     *sorter.Buffer
+	size, limit int
+}
+
+func (s *spool) newBuffer(limit int) *buffer {
+	size := limit/16 + 1
+	return &buffer{s, sorter.NewBuffer(size), size, limit}
+}
+
+func (b *buffer) add(ctx context.Context, r *sorter.Record) error {
+	for !b.records.Add(r) {
+		grows := b.size < b.limit
+		if err := b.spool.drain(ctx, b.records, grows); err != nil {
+			return err
+		}
+		if grows {
+			b.size = min(4*b.size, b.limit)
+			b.records = sorter.NewBuffer(b.size)
+		}
+	}
+	return nil
+}
+
+func (b *buffer) finish(ctx context.Context) error { return b.spool.drain(ctx, b.records, true) }
+
 func mergeRuns(ctx context.Context, path storage.Path, runs []sorter.Run, start, stop []byte) (sorter.Run, error) {
 	var m sorter.Merger
 	defer m.Close()

@@ -17,8 +17,9 @@ import (
 // A walker goes through both sides in the order of the old keys, and spools what differs.
 type walker struct {
 	delta   *Delta
-	buffer  *sorter.Buffer
-	packer  *record.Packer
+	buffer  *buffer
+	cells   *record.Packer
+	kept    *record.Packer // of the markers
 	emit    func(*sorter.Record) error
 	indexes []*indexer
 
@@ -40,16 +41,10 @@ type side struct {
 }
 
 func (d *Delta) newWalker(ctx context.Context, memory int) (*walker, error) {
-	w := &walker{delta: d, buffer: sorter.NewBuffer(memory), oldestPut: math.MaxInt64, newestMarker: math.MinInt64, expires: math.MaxInt64}
-	w.emit = func(r *sorter.Record) error {
-		for !w.buffer.Add(r) {
-			if err := d.spool.drain(ctx, w.buffer, false); err != nil {
-				return err
-			}
-		}
-		return nil
-	}
-	w.packer = record.NewPacker(d.families, record.Merge, w.emit)
+	w := &walker{delta: d, buffer: d.spool.newBuffer(memory), oldestPut: math.MaxInt64, newestMarker: math.MinInt64, expires: math.MaxInt64}
+	w.emit = func(r *sorter.Record) error { return w.buffer.add(ctx, r) }
+	w.cells = record.NewPacker(d.families, d.packing(cellsPart), w.emit)
+	w.kept = record.NewPacker(d.families, d.packing(markersPart), w.emit)
 	for i, x := range d.options.Indexes {
 		indexer, err := newIndexer(x, byte(indexPart+i), w.emit)
 		if err != nil {
@@ -145,7 +140,7 @@ func (w *walker) put(c *cell.Cell) error {
 	if w.labelled == nil && source.Labelled(c) {
 		w.labelled = bytes.Clone(w.origin)
 	}
-	return w.pack(cellsPart, c, putRank)
+	return w.pack(c, putRank)
 }
 
 func (w *walker) remove(c *cell.Cell) error {
@@ -155,16 +150,24 @@ func (w *walker) remove(c *cell.Cell) error {
 	w.newestMarker = max(w.newestMarker, c.Timestamp)
 	w.markers++
 	marker := cell.Cell{Row: c.Row, Family: c.Family, Qualifier: c.Qualifier, Timestamp: c.Timestamp, Type: cell.Delete}
-	return cmp.Or(w.pack(cellsPart, &marker, markerRank), w.pack(markersPart, &marker, markerRank))
+	return cmp.Or(w.pack(&marker, markerRank), w.kept.StartRow(w.keyIn(markersPart), markerRank), w.kept.Add(&marker))
 }
 
-func (w *walker) pack(part byte, c *cell.Cell, rank []byte) error {
-	w.differs = true
-	w.key = append(append(w.key[:0], part), w.row...)
-	if err := w.packer.StartRow(w.key, rank); err != nil {
-		return err
+func (w *walker) pack(c *cell.Cell, rank []byte) error {
+	// Under a key of its own, a row's puts and markers need no rank and stay together.
+	if !w.differs || !w.delta.oneToOne {
+		if err := w.cells.StartRow(w.keyIn(cellsPart), rank); err != nil {
+			return err
+		}
 	}
-	return w.packer.Add(c)
+	w.differs = true
+	return w.cells.Add(c)
+}
+
+// keyIn returns the sorter's key of the current row, until the next call.
+func (w *walker) keyIn(part byte) []byte {
+	w.key = append(append(w.key[:0], part), w.row...)
+	return w.key
 }
 
 // What the tie of a record in movesPart begins with, before the old key.
@@ -175,13 +178,12 @@ func (w *walker) move(arrival bool) error {
 	if arrival {
 		tie[0] = arrives
 	}
-	w.key = append(append(w.key[:0], movesPart), w.row...)
-	return w.emit(&sorter.Record{Key: w.key, Tie: append(tie, w.origin...), Weight: 1})
+	return w.emit(&sorter.Record{Key: w.keyIn(movesPart), Tie: append(tie, w.origin...), Weight: 1})
 }
 
 func (w *walker) finish(ctx context.Context) error {
 	d := w.delta
-	if err := d.spool.drain(ctx, w.buffer, true); err != nil {
+	if err := cmp.Or(w.cells.Flush(), w.buffer.finish(ctx)); err != nil {
 		return err
 	}
 	d.mu.Lock()
