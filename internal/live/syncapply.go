@@ -28,16 +28,22 @@ import (
 const (
 	// leastFile is the least share of a round for which a region gets files. Less goes to its memory.
 	leastFile = 1 << 20
+	// crowded is half the number of a store's files at which HBase blocks writes by default.
+	crowded = 8
 	// clockSlack is how far the servers' clocks may be ahead of ours.
 	clockSlack = time.Minute
 )
 
-// eachRegion visits the table's regions side by side. Most of the work is waiting.
 func (s *Sync) eachRegion(ctx context.Context, visit func(context.Context, hbase.Region) error) error {
 	regions, err := s.cluster.Regions(ctx, s.URL.Table)
 	if err != nil {
 		return err
 	}
+	return s.eachOf(ctx, regions, visit)
+}
+
+// eachOf visits regions side by side. Most of the work is waiting.
+func (s *Sync) eachOf(ctx context.Context, regions []hbase.Region, visit func(context.Context, hbase.Region) error) error {
 	group, ctx := errgroup.WithContext(ctx)
 	group.SetLimit(max(s.o.Workers, parallelScans))
 	for _, r := range regions {
@@ -188,14 +194,24 @@ func (s *Sync) loadRound(ctx context.Context, input, work storage.Path, regions 
 	if err := s.runLoad(ctx, s.loadOptions(input, work, true, s.o.Workers), state, files, s.o.Observer); err != nil {
 		return err
 	}
-	// Unlike a flush, a bulk load does not make HBase see whether a store has too many files.
-	for _, region := range regions {
-		if err := s.cluster.Compact(ctx, region, false); err != nil && !errors.Is(err, hbase.ErrRegionGone) {
-			s.note(err.Error())
-			break
-		}
+	if err := s.eachOf(ctx, regions, s.relieve); err != nil {
+		s.note(err.Error())
 	}
 	return work.Remove(ctx)
+}
+
+// relieve asks for a minor compaction if a store is crowded, since not every server
+// looks after a bulk load. It does not ask sooner: a request goes ahead of the
+// compactions that the application's flushes need, and may rewrite a small store whole.
+func (s *Sync) relieve(ctx context.Context, region hbase.Region) error {
+	files, err := s.cluster.StoreFiles(ctx, region)
+	if fullestStore(files) >= crowded {
+		err = s.cluster.Compact(ctx, region, false)
+	}
+	if errors.Is(err, hbase.ErrRegionGone) {
+		return nil
+	}
+	return err
 }
 
 // readBack asks the servers for rows that the delta has changed.

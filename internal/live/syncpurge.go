@@ -98,11 +98,17 @@ func (s *Sync) purge(ctx context.Context, region hbase.Region) (whole bool, err 
 	if errors.Is(err, hbase.ErrRegionGone) {
 		return false, nil
 	}
-	stores := map[string]bool{}
+	return fullestStore(files) <= 1, err
+}
+
+// fullestStore returns how many of a region's files the store with the most has.
+func fullestStore(files []string) (most int) {
+	stores := map[string]int{}
 	for _, file := range files {
-		stores[path.Dir(file)] = true
+		stores[path.Dir(file)]++
+		most = max(most, stores[path.Dir(file)])
 	}
-	return len(stores) == len(files), err
+	return most
 }
 
 // rewrite asks for major compactions until none of the region's files is left, and returns the new ones.

@@ -7,6 +7,7 @@ import (
 	"os/exec"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/hshift/hshift/test/cluster"
 	"github.com/hshift/hshift/test/harness"
@@ -122,4 +123,30 @@ func TestSyncFromSnapshotsOfTheUsersOwn(t *testing.T) {
 
 	hshift(t, "table", "truncate", served(f.to), "--yes")
 	refused(t, 1, f.args(), "emptied")
+}
+
+// The table makes its servers behave as those do that never compact after a bulk load.
+func TestSyncDoesNotFloodAStore(t *testing.T) {
+	harness.Slow(t)
+	const regions, crowded = 2, 8
+	f := follow(t, []string{"a"}, reverseKey, largeCells(past, "a"))
+	hshift(t, "table", "alter", served(f.to), "--set", "hbase.compaction.after.bulkload.enable=false")
+	for files := 1; files < crowded; files++ {
+		wantFiles(t, f.to, regions*files)
+		f.write(largeCells(past+int64(files), fmt.Sprint(files))...)
+		f.sync()
+	}
+	// The servers are asked, since a store's directory keeps compacted files for minutes.
+	client, table := rpcClient(t, served(f.to))
+	all, err := client.Regions(t.Context(), table)
+	succeed(t, err)
+	for deadline := time.Now().Add(time.Minute); len(all) > 0; time.Sleep(100 * time.Millisecond) {
+		switch files, err := client.StoreFiles(t.Context(), all[0]); {
+		case err != nil || time.Now().After(deadline):
+			t.Fatalf("region %s has not been compacted: %q, %v", all[0], files, err)
+		case len(files) == 1:
+			all = all[1:]
+		}
+	}
+	f.check()
 }
