@@ -26,6 +26,8 @@ type benchCase struct {
 	remark func(stdout []byte) (string, error)
 	// once is for cases that are slow, or that are about memory and not time.
 	once bool
+	// busy is for a case that is not to wait until the cluster is idle.
+	busy bool
 	// against names the cases that this one's time is compared with.
 	against []string
 }

@@ -41,7 +41,6 @@ var liveCases = []benchCase{
 		against: []string{"copytable"},
 	},
 	{
-		// Last, because the servers go on compacting what it has put.
 		name: "copytable", title: "Live table to live table: CopyTable, into the same regions",
 		input: (*bench).liveTable, command: copyTable, check: verifyCopy, once: true,
 	},

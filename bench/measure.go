@@ -57,8 +57,8 @@ func (b *bench) measure(c benchCase) (result, error) {
 	return median, nil
 }
 
-// measureOnce starts every run alike: the input in the page cache, and nothing
-// waiting to be written.
+// measureOnce starts every run alike: the input in the page cache, nothing
+// waiting to be written, and no earlier run's compactions under way.
 func (b *bench) measureOnce(c benchCase, input, output string) (r result, err error) {
 	if err := emptyDir(b.workDir()); err != nil {
 		return r, err
@@ -68,6 +68,11 @@ func (b *bench) measureOnce(c benchCase, input, output string) (r result, err er
 		return r, err
 	}
 	cmd.Env = append(cmd.Environ(), "TMPDIR="+b.workDir()) // Scratch files go to the same disk.
+	if b.cluster != nil && !c.busy {
+		if err := awaitIdle(); err != nil {
+			return r, err
+		}
+	}
 	if r.input, err = readAll(input); err != nil {
 		return r, err
 	}
@@ -96,6 +101,28 @@ func (b *bench) measureOnce(c benchCase, input, output string) (r result, err er
 	}
 	r.output, err = readAll(output)
 	return r, err
+}
+
+// awaitIdle returns after a second in which less than a fifth of a core was used.
+func awaitIdle() error {
+	const patience = 15 * time.Minute
+	var before float64
+	for began := time.Now(); time.Since(began) < patience; time.Sleep(time.Second) {
+		text, err := os.ReadFile("/proc/stat")
+		if err != nil {
+			return err
+		}
+		var user, nice, system float64 // in hundredths of a second
+		if _, err := fmt.Sscanf(string(text), "cpu %f %f %f", &user, &nice, &system); err != nil {
+			return err
+		}
+		used := user + nice + system
+		if used-before < 20 {
+			return nil
+		}
+		before = used
+	}
+	return fmt.Errorf("the machine has not been idle in %s; stop what else runs on it", patience)
 }
 
 func run(cmd *exec.Cmd) error {

@@ -10,6 +10,7 @@ import (
 	"fmt"
 	"os"
 	"os/exec"
+	"path/filepath"
 	"slices"
 	"strings"
 
@@ -29,6 +30,26 @@ var syncCases = []benchCase{
 		input: (*bench).liveTable, command: syncRound, check: verifySync, remark: describeRound,
 		against: []string{"sync-job"},
 	},
+	{
+		name: "sync-busy", title: "The same round, while the servers compact what earlier ones have loaded",
+		input: (*bench).compactingTable, command: syncRound, check: verifySync, busy: true,
+		against: []string{"sync-job"},
+	},
+}
+
+// compactingTable runs two rounds. A store then has three files, at which HBase compacts it.
+func (b *bench) compactingTable() (string, error) {
+	input, err := b.liveTable()
+	for range 2 {
+		var round *exec.Cmd
+		if err == nil {
+			round, err = syncRound(b, input, filepath.Join(b.workDir(), "output"))
+		}
+		if err == nil {
+			err = run(round)
+		}
+	}
+	return input, err
 }
 
 func syncJob(b *bench, input, output string) (*exec.Cmd, error) {
