@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io/fs"
 	"os"
 
 	"github.com/hshift/hshift/internal/fault"
@@ -73,7 +74,7 @@ func (o *sourceOptions) keepLive(ctx context.Context, s streams, client *storage
 	case earlier != nil:
 		opened, err := o.openPath(ctx, client, earlier.Source)
 		if err != nil {
-			return nil, errCopyIsGone(ctx, to, earlier, err)
+			return nil, errCannotReadCopy(ctx, to, earlier, err)
 		}
 		s.later(func() error { return releaseUnlessNeeded(ctx, s, table, options.Target, opened.Path) })
 		return opened, nil
@@ -103,13 +104,15 @@ func (o *sourceOptions) keepLive(ctx context.Context, s streams, client *storage
 	return table.OpenKept(ctx, options.Target, kept)
 }
 
-// errCopyIsGone says how to go on with a job that can no longer read its source.
-func errCopyIsGone(ctx context.Context, to place, earlier *job.Report, cause error) error {
+// errCannotReadCopy says how to go on with a job that can no longer read its source.
+func errCannotReadCopy(ctx context.Context, to place, earlier *job.Report, cause error) error {
 	switch synced, _ := to.syncStatus(ctx); { // a damaged state is for sync to report
 	case synced != nil:
 		return errors.New("the target is migrated, and `hshift sync` has gone on from there; run that to carry later changes over")
 	case to.live == nil && earlier.State == job.Done:
 		return fmt.Errorf("%s holds a finished job, of the table as it was then; name another target, or remove this one", to.name)
+	case !errors.Is(cause, fs.ErrNotExist): // so that nobody gives up a job over a passing fault
+		return fmt.Errorf("the job in the target cannot read its copy of the source; mend the cause, and the same command goes on: %w", cause)
 	}
 	return fmt.Errorf("the target holds a job whose copy of the source is gone; see `hshift status` and `hshift clean`: %w", cause)
 }

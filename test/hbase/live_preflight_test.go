@@ -128,6 +128,30 @@ func TestLiveAfterItsSnapshotIsCleaned(t *testing.T) {
 	refused(t, 1, args, "holds a finished job", "name another target")
 }
 
+func TestLiveTellsAnUnreadableSnapshotFromALostOne(t *testing.T) {
+	harness.Slow(t)
+	source, target := evenTable(t, 1), newName(t)
+	args := []string{"migrate", served(source), served(target)}
+	hshift(t, args...)
+	defer hshift(t, "clean", served(target))
+	kept := traces(t, source)[0]
+	manifest := locate(t, live.ConfDir(), inRoot(kept)).Join("data.manifest")
+	whole, err := manifest.ReadFile(t.Context(), 1<<20)
+	succeed(t, err)
+	rewrite := func(data []byte) {
+		succeed(t, manifest.Remove(t.Context()))
+		succeed(t, manifest.WriteFile(t.Context(), data))
+	}
+
+	rewrite(whole[:len(whole)/2])
+	refused(t, 1, args, "cannot read its copy", "the same command goes on", "data.manifest")
+	rewrite(whole)
+	hshift(t, args...)
+
+	hshift(t, "snapshot", "delete", served(""), kept, "--yes")
+	refused(t, 1, args, "is gone", "hshift clean")
+}
+
 func TestLiveRefusesToOverfillARegion(t *testing.T) {
 	harness.Slow(t)
 	sh, dir := shell(t), t.TempDir()
