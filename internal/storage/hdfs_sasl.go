@@ -65,12 +65,11 @@ func readSASL(r io.Reader) (saslMessage, error) {
 	if err := readReply(&frame, r); err != nil {
 		return saslMessage{}, err
 	}
-	_, n := protowire.ConsumeBytes(frame.Bytes()[4:]) // readReply has checked it
-	body, n := protowire.ConsumeBytes(frame.Bytes()[4+n:])
-	if n < 0 {
+	parts := splitFrame(frame.Bytes())
+	if len(parts) < 2 {
 		return saslMessage{}, errNotNamenode
 	}
-	return pb.Decode(body, func(m pb.Message) saslMessage {
+	return pb.Decode(parts[1], func(m pb.Message) saslMessage {
 		m.Require(2, "the state of the handshake")
 		return saslMessage{m.Int(2), m.Bytes(3), pb.Repeated(m, 4, func(o pb.Message) saslOffer {
 			return saslOffer{o.String(1), o.String(2), o.String(3), o.String(4), o.Bytes(5)}
