@@ -111,7 +111,8 @@ const layers = `
 	internal/kerberos
 	internal/sasl
 	cell internal/hadoopconf internal/pb
-	internal/fault`
+	internal/fault
+	internal/clock`
 
 func TestImportsPointOneWay(t *testing.T) {
 	level := map[string]int{}

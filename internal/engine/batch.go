@@ -15,6 +15,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/hshift/hshift/internal/clock"
 	"github.com/hshift/hshift/internal/job"
 	"github.com/hshift/hshift/internal/journal"
 	"github.com/hshift/hshift/internal/storage"
@@ -93,7 +94,7 @@ func (n *Node) obey(ctx context.Context, notices *board[notice], name string) er
 	return err
 }
 
-// watch follows the notices until ctx ends, or returns the reason to stop.
+// watch follows the notices, and returns the reason to stop, which may be the end of ctx.
 func (n *Node) watch(ctx context.Context, notices *board[notice], name string) error {
 	heard, seen := time.Now(), notices.seen
 	for {
@@ -101,8 +102,8 @@ func (n *Node) watch(ctx context.Context, notices *board[notice], name string) e
 		if n.Client.Pace().Paused && !notices.value.Paused {
 			interval = tick / 2 // waiting only to be given a share
 		}
-		if !wait(ctx, interval) {
-			return nil
+		if err := clock.Sleep(ctx, interval); err != nil {
+			return err
 		}
 		fmt.Fprintln(n.Status, "reporter:status:running")
 		// Storage that fails for a while is no reason to stop.

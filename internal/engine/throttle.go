@@ -6,6 +6,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/hshift/hshift/internal/clock"
 	"github.com/hshift/hshift/internal/source"
 	"github.com/hshift/hshift/internal/storage"
 )
@@ -49,7 +50,7 @@ func Obey(ctx context.Context, dir storage.Path, client *storage.Client, changed
 	watching, stop := context.WithCancel(ctx)
 	var watcher sync.WaitGroup
 	watcher.Go(func() {
-		for wait(watching, tick) {
+		for clock.Sleep(watching, tick) == nil {
 			// If storage fails, the job's own I/O will say so.
 			if news, _ := b.look(watching); !news {
 				continue
@@ -70,14 +71,4 @@ func Obey(ctx context.Context, dir storage.Path, client *storage.Client, changed
 		err = b.dir.Remove(ctx)
 	}
 	return err
-}
-
-// wait reports whether the time passed before ctx ended.
-func wait(ctx context.Context, d time.Duration) bool {
-	select {
-	case <-ctx.Done():
-		return false
-	case <-time.After(d):
-		return true
-	}
 }

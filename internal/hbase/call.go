@@ -8,6 +8,7 @@ import (
 	"math/rand/v2"
 	"time"
 
+	"github.com/hshift/hshift/internal/clock"
 	"github.com/hshift/hshift/internal/fault"
 	"github.com/hshift/hshift/internal/pb"
 	"github.com/hshift/hshift/internal/sasl"
@@ -115,18 +116,9 @@ func interrupted(ctx context.Context, last error) error {
 func newBackoff() func(context.Context) error {
 	pause := 10 * time.Millisecond
 	return func(ctx context.Context) error {
-		err := sleep(ctx, pause+rand.N(pause/4))
+		err := clock.Sleep(ctx, pause+rand.N(pause/4))
 		pause = min(pause*3/2, time.Second)
 		return err
-	}
-}
-
-func sleep(ctx context.Context, d time.Duration) error {
-	select {
-	case <-ctx.Done():
-		return ctx.Err()
-	case <-time.After(d):
-		return nil
 	}
 }
 

@@ -8,6 +8,7 @@ import (
 
 	"google.golang.org/protobuf/encoding/protowire"
 
+	"github.com/hshift/hshift/internal/clock"
 	"github.com/hshift/hshift/internal/fault"
 	"github.com/hshift/hshift/internal/pb"
 )
@@ -86,7 +87,7 @@ func await(ctx context.Context, poll func() (progress, error)) error {
 			err = fmt.Errorf("it has not finished within %s", procedureTimeout)
 		case err == nil:
 			// Asking is cheap for the master, so the end is seen at most a sixteenth late.
-			err = sleep(ctx, min(10*time.Millisecond+time.Since(began)/16, time.Second))
+			err = clock.Sleep(ctx, min(10*time.Millisecond+time.Since(began)/16, time.Second))
 		}
 		if err != nil {
 			return fault.Newf(ErrUncertain, "%w; the master has accepted the request and may still carry it out", err)

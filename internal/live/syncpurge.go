@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"github.com/hshift/hshift/cell"
+	"github.com/hshift/hshift/internal/clock"
 	"github.com/hshift/hshift/internal/delta"
 	"github.com/hshift/hshift/internal/hbase"
 )
@@ -140,10 +141,8 @@ func (s *Sync) rewrite(ctx context.Context, region hbase.Region) ([]string, erro
 				return nil, err
 			}
 		}
-		select {
-		case <-ctx.Done():
-			return nil, ctx.Err()
-		case <-time.After(pause):
+		if err := clock.Sleep(ctx, pause); err != nil {
+			return nil, err
 		}
 	}
 }

@@ -10,6 +10,7 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
+	"github.com/hshift/hshift/internal/clock"
 	"github.com/hshift/hshift/internal/hbase"
 	"github.com/hshift/hshift/internal/snapshot"
 	"github.com/hshift/hshift/internal/storage"
@@ -98,7 +99,7 @@ func (l *loader) takeBack(ctx context.Context, f File, tokens []string, regions 
 		case time.Now().After(deadline):
 			failed = home.FS.Rename(ctx, places[at].Name, home.Name)
 		default:
-			if err := pause(ctx, glance); err != nil {
+			if err := clock.Sleep(ctx, glance); err != nil {
 				return false, err
 			}
 		}

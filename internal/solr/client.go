@@ -17,6 +17,7 @@ import (
 	"time"
 	"unicode"
 
+	"github.com/hshift/hshift/internal/clock"
 	"github.com/hshift/hshift/internal/fault"
 )
 
@@ -127,9 +128,8 @@ func (c *Collection) call(ctx context.Context, path string, params url.Values, b
 		case attempt == attempts:
 			return nil, fmt.Errorf("%w (tried %d times)", err, attempts)
 		}
-		select {
-		case <-ctx.Done():
-		case <-time.After(pause + rand.N(pause/4)):
+		if err := clock.Sleep(ctx, pause+rand.N(pause/4)); err != nil {
+			return nil, err
 		}
 	}
 }

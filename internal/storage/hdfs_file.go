@@ -12,6 +12,7 @@ import (
 
 	"github.com/colinmarc/hdfs/v2"
 
+	"github.com/hshift/hshift/internal/clock"
 	"github.com/hshift/hshift/internal/fault"
 )
 
@@ -163,7 +164,7 @@ func (w *hdfsWriter) Commit() error {
 		deadline := time.Now().Add(failoverTimeout)
 		for pause := time.Millisecond; ; pause = min(2*pause, time.Second) {
 			err := w.file.Close()
-			if !hdfs.IsErrReplicating(err) || time.Now().After(deadline) || sleep(w.ctx, pause) != nil {
+			if !hdfs.IsErrReplicating(err) || time.Now().After(deadline) || clock.Sleep(w.ctx, pause) != nil {
 				return err
 			}
 		}

@@ -16,6 +16,7 @@ import (
 
 	"google.golang.org/protobuf/encoding/protowire"
 
+	"github.com/hshift/hshift/internal/clock"
 	"github.com/hshift/hshift/internal/fault"
 	"github.com/hshift/hshift/internal/sasl"
 )
@@ -122,7 +123,7 @@ func (l *namenodeLink) dial(_ context.Context, network, address string) (net.Con
 	err, failures := l.gaveUp, l.failures
 	l.mu.Unlock()
 	if err == nil && failures > 0 {
-		err = sleep(l.ctx, redialPause)
+		err = clock.Sleep(l.ctx, redialPause)
 	}
 	if err != nil {
 		return nil, err

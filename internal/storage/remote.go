@@ -36,15 +36,6 @@ func await(ctx context.Context, call func() error) error {
 	}
 }
 
-func sleep(ctx context.Context, d time.Duration) error {
-	select {
-	case <-time.After(d):
-		return nil
-	case <-ctx.Done():
-		return ctx.Err()
-	}
-}
-
 // cleanupContext returns a context for undoing what was done under ctx, which
 // works for a moment even if ctx is done.
 func cleanupContext(ctx context.Context) (context.Context, context.CancelFunc) {

@@ -8,6 +8,8 @@ import (
 	"slices"
 	"sync"
 	"time"
+
+	"github.com/hshift/hshift/internal/clock"
 )
 
 const (
@@ -75,7 +77,7 @@ func (f *streamFile) fill(p []byte, off int64) error {
 			return err
 		}
 		// Servers drop idle streams as a matter of course, so retry at once at first.
-		if err := sleep(f.ctx, time.Duration(attempt-1)*time.Second); err != nil {
+		if err := clock.Sleep(f.ctx, time.Duration(attempt-1)*time.Second); err != nil {
 			return err
 		}
 		s = f.newStream()
