@@ -43,13 +43,16 @@ func (r Resources) Fit(blocks int64, files int) int {
 type memory struct {
 	Resources
 	bufferSize int64
-	holdsRuns  bool         // all of them, by the estimate
-	resident   storage.Path // holds the runs that stay in memory
+	holdsRuns  bool            // all of them, by the estimate
+	resident   storage.Path    // holds the runs that stay in memory
+	buckets    *sorter.Buckets // set if Read tasks scatter
+	scattered  sync.Map        // their runs, by name
 
-	mu      sync.Mutex
-	room    int64 // for more of those
-	buffers []*sorter.Buffer
-	mergers []*sorter.Merger
+	mu         sync.Mutex
+	room       int64 // for more runs
+	buffers    []*sorter.Buffer
+	scatterers []*sorter.Scatterer
+	mergers    []*sorter.Merger
 }
 
 func newMemory(r Resources, sortBytes int64) *memory {
@@ -83,6 +86,13 @@ func (m *memory) reserve(size int64) bool {
 	}
 	m.room -= size
 	return true
+}
+
+// release forgets a run. The room of a scattered one does not come back, since its memory is interleaved with that of others.
+func (m *memory) release(r Run) {
+	if _, scattered := m.scattered.LoadAndDelete(r.Name); r.InMemory && !scattered {
+		m.reserve(-r.Size)
+	}
 }
 
 // fanIn returns how many of these runs one task can read at once, up to most.
@@ -131,7 +141,7 @@ func (m *memory) collectGarbage() {
 func (m *memory) dropBuffers() {
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	if len(m.buffers) > 0 {
+	if m.scatterers = nil; len(m.buffers) > 0 {
 		m.buffers = nil
 		m.collectGarbage()
 	}

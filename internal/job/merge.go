@@ -221,9 +221,8 @@ func (j *Job) runRound(ctx context.Context, merges []*merge, runs map[string][]R
 func (w *Worker) removeRuns(ctx context.Context, runs []Run) error {
 	paths := make([]storage.Path, len(runs))
 	for i, r := range runs {
-		if paths[i] = w.runPath(r); r.InMemory {
-			w.memory.reserve(-r.Size)
-		}
+		paths[i] = w.runPath(r)
+		w.memory.release(r)
 	}
 	return storage.RemoveFiles(ctx, paths)
 }

@@ -25,7 +25,7 @@ func (a *attempt) read(ctx context.Context) error {
 		defer a.memory.collectGarbage()
 		return spill()
 	}
-	emit := func(r *sorter.Record) error { return buffer.AddOrSpill(r, whenFull) }
+	sort := func(r *sorter.Record) error { return buffer.AddOrSpill(r, whenFull) }
 
 	rows := a.scan(ctx, a.task.Start, a.task.Stop)
 	defer rows.Close()
@@ -37,7 +37,7 @@ func (a *attempt) read(ctx context.Context) error {
 	} else if a.plan.Settings.Groups() {
 		fill = a.group
 	}
-	if err := fill(rows, emit); err != nil {
+	if err := a.scatter(func(emit func(*sorter.Record) error) error { return fill(rows, emit) }, sort); err != nil {
 		return err
 	}
 	a.report(rows.Counts().Read)

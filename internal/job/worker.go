@@ -168,9 +168,7 @@ func (w *Worker) scan(ctx context.Context, start, stop []byte) *transform.Rekeye
 }
 
 func (w *Worker) removeRun(ctx context.Context, r Run) error {
-	if r.InMemory {
-		w.memory.reserve(-r.Size)
-	}
+	w.memory.release(r)
 	return w.runPath(r).Remove(ctx)
 }
 
@@ -185,13 +183,18 @@ func (w *Worker) locate(runs []Run) []sorter.Run {
 	located := make([]sorter.Run, len(runs))
 	for i, r := range runs {
 		located[i] = sorter.Run{Path: w.runPath(r), Stats: r.Stats, Piece: r.Piece}
+		if scattered, ok := w.memory.scattered.Load(r.Name); ok {
+			located[i].Scattered = scattered.(*sorter.Scattered)
+		}
 	}
 	return located
 }
 
+func (a *attempt) runName() string { return a.task.ID + "-" + rand.Text() }
+
 // writeRun adds a run to the attempt's result.
 func (a *attempt) writeRun(ctx context.Context, inMemory bool, writer *sorter.RunWriter, fill func(*sorter.RunWriter) error) error {
-	run := Run{Name: a.task.ID + "-" + rand.Text(), InMemory: inMemory}
+	run := Run{Name: a.runName(), InMemory: inMemory}
 	writer.Replicas = a.plan.ScratchReplicas
 	written, err := writer.WriteFile(ctx, a.runPath(run), !inMemory, fill)
 	run.Stats = written.Stats

@@ -67,7 +67,7 @@ func (b *Buffer) Drain(w *RunWriter) error {
 	for batch := range slices.Chunk(b.entries, fetchBatch) {
 		b.fetch(batch)
 		for _, e := range batch {
-			encoded := b.slab[e.offset : e.offset+e.size]
+			encoded := b.encoded(e)
 			key, rest := Field(encoded)
 			weight, _ := binary.Uvarint(rest)
 			if err := w.add(key, int64(weight), encoded); err != nil {
@@ -78,23 +78,30 @@ func (b *Buffer) Drain(w *RunWriter) error {
 	return nil
 }
 
+func (b *Buffer) encoded(e entry) []byte { return b.slab[e.offset : e.offset+e.size] }
+
 const fetchBatch = 32
 
 // fetch brings the start of records into the cache. Sorted records lie all over
 // the slab, and the processor waits for many such loads as long as for one.
 func (b *Buffer) fetch(batch []entry) {
-	const line = 64
 	sum := b.fetched
 	for _, e := range batch {
-		last := min(e.size-1, 3*line)
-		sum += b.slab[e.offset] + b.slab[e.offset+min(line, last)] + b.slab[e.offset+min(2*line, last)] + b.slab[e.offset+last]
+		sum += touch(b.encoded(e))
 	}
 	b.fetched = sum
 }
 
+// touch loads from the first cache lines of b.
+func touch(b []byte) byte {
+	const line = 64
+	last := min(len(b)-1, 3*line)
+	return b[0] + b[min(line, last)] + b[min(2*line, last)] + b[last]
+}
+
 func (b *Buffer) key(e entry) []byte {
-	key, _ := Field(b.slab[e.offset:])
-	return key
+	size, at := uvarint(b.slab, int(e.offset))
+	return b.slab[at : at+size]
 }
 
 // smallSort is the size below which counting 256 buckets costs more than comparing.

@@ -38,11 +38,14 @@ type cursor struct {
 	window   []byte // file bytes from windowAt on
 	windowAt int64
 	raw      []byte // the current block, if it was compressed
+
+	bucket Buffer  // the current block of scattered runs
+	sorted []entry // what is left of it
 }
 
 // reset makes c a cursor on a run. It keeps the buffers of an earlier use.
 func (c *cursor) reset(ctx context.Context, run pieces, index *index) {
-	*c = cursor{ctx: ctx, pieces: run, index: index, piece: -1, window: c.window, raw: c.raw}
+	*c = cursor{ctx: ctx, pieces: run, index: index, piece: -1, window: c.window, raw: c.raw, bucket: c.bucket}
 }
 
 func (c *cursor) close() {
@@ -57,6 +60,10 @@ func (c *cursor) load(piece int) (err error) {
 	c.close()
 	run := c.pieces[piece]
 	c.piece, c.run, c.base, c.window, c.windowAt = piece, run, c.pieces[:piece].weight(), c.window[:0], 0
+	if run.Scattered != nil {
+		c.indexBuckets()
+		return nil
+	}
 	if c.file, err = run.Path.Open(c.ctx); err != nil {
 		return err
 	}
@@ -122,7 +129,7 @@ func (c *cursor) enter(piece int, start []byte) error {
 		}
 	}
 	marks := c.index.marks
-	c.record, c.records, c.next, c.before, c.end = Record{}, nil, 0, c.base, c.dataEnd
+	c.record, c.records, c.sorted, c.next, c.before, c.end = Record{}, nil, nil, 0, c.base, c.dataEnd
 	// Records with the key start may begin before the mark that has that key.
 	if i := c.index.firstFrom(start); i > 0 {
 		c.next, c.before = marks[i-1].offset, c.base+marks[i-1].before
@@ -144,13 +151,21 @@ func (c *cursor) nextBlock() error {
 			return err
 		}
 	}
+	if c.run.Scattered != nil {
+		return c.sortBucket()
+	}
 	return c.readBlock()
 }
 
 func (c *cursor) advance() error {
 	c.before += c.record.Weight
-	if len(c.records) == 0 {
-		if err := c.nextBlock(); err != nil || c.done {
+	for len(c.records) == 0 {
+		if len(c.sorted) > 0 {
+			if len(c.sorted)%fetchBatch == 0 {
+				c.bucket.fetch(c.sorted[:fetchBatch])
+			}
+			c.records, c.sorted = c.bucket.encoded(c.sorted[0]), c.sorted[1:]
+		} else if err := c.nextBlock(); err != nil || c.done {
 			return err
 		}
 	}

@@ -3,13 +3,13 @@
 //
 // Records gather in a Buffer, which is sorted and written out as a run. A
 // Merger reads any key range of many runs in order, and a Cutter finds split keys
-// from the runs' sparse indexes. docs/job-formats.md describes a run file.
+// from the runs' sparse indexes. Records that all fit in memory go through a
+// Scatterer instead, whose runs are read in the same way. docs/job-formats.md describes a run file.
 package sorter
 
 import (
 	"bytes"
 	"encoding/binary"
-	"math"
 )
 
 // A Record is the unit of sorting. Records order by Key, then Tie, both as
@@ -50,18 +50,28 @@ func (r *Record) appendTo(dst []byte) []byte {
 // decode points r at the record that src begins with and returns its encoded
 // size, or 0 if src holds no whole record.
 func (r *Record) decode(src []byte) int {
-	var rest []byte
-	r.Key, rest = Field(src)
-	weight, n := binary.Uvarint(rest)
-	if n <= 0 || weight > math.MaxInt64 {
+	size, key := uvarint(src, 0)
+	weight, keyEnd := uvarint(src, key+size)
+	tieSize, tie := uvarint(src, keyEnd)
+	bodySize, body := uvarint(src, tie+tieSize)
+	if body+bodySize > len(src) {
 		return 0
 	}
-	r.Weight = int64(weight)
-	r.Tie, rest = Field(rest[n:])
-	if r.Body, rest = Field(rest); rest == nil {
-		return 0
+	r.Key, r.Tie, r.Body, r.Weight = src[key:key+size], src[tie:tie+tieSize], src[body:body+bodySize], int64(weight)
+	return body + bodySize
+}
+
+// uvarint reads a number of up to 56 bits from src[p:]. If there is none it returns a position
+// past the end of src, so that a run of reads needs one check at its end.
+func uvarint(src []byte, p int) (value, next int) {
+	for shift := 0; uint(p) < uint(len(src)) && shift < 56; shift += 7 {
+		c := src[p]
+		p++
+		if value |= int(c&0x7F) << (shift & 63); c < 0x80 {
+			return value, p
+		}
 	}
-	return len(src) - len(rest)
+	return 0, len(src) + 1
 }
 
 // Field splits a uvarint-prefixed field off src. Both results are nil if src is too short.

@@ -13,6 +13,8 @@ type Run struct {
 	Stats
 	// Piece is nil if the file is a whole run.
 	Piece *Piece
+	// Scattered, if set, holds the records in place of a file. All such runs that are read together share their Buckets.
+	Scattered *Scattered
 }
 
 // A Piece says which part of a long run a file holds. In a list of files, the
@@ -37,12 +39,20 @@ func below(key, stop []byte) bool { return len(stop) == 0 || bytes.Compare(key, 
 // pieces is the files of one run.
 type pieces []Run
 
+// byRun takes all scattered runs as one.
 func byRun(files []Run) (runs []pieces) {
+	all := Run{Scattered: new(Scattered)}
 	start := 0
-	for i := range files {
-		if i+1 == len(files) || !files[i+1].Piece.Continues(files[i].Piece) {
+	for i, file := range files {
+		if file.Scattered != nil {
+			all.Scattered.join(file.Scattered)
+			all.Weight, start = all.Weight+file.Weight, i+1
+		} else if i+1 == len(files) || !files[i+1].Piece.Continues(file.Piece) {
 			runs, start = append(runs, files[start:i+1]), i+1
 		}
+	}
+	if all.Scattered.buckets != nil {
+		runs = append(runs, pieces{all})
 	}
 	return runs
 }

@@ -59,14 +59,49 @@ func spill(tb testing.TB, records []Record, bufferSize int, compress bool) (runs
 	return append(runs, writeRun(tb, memoryPath(), compress, b.Drain))
 }
 
+// scatter makes several runs of records, with buckets that are often too small, and a sample that is often wrong.
+func scatter(tb testing.TB, rng *rand.Rand, records []Record) (runs []Run, overflow []Record) {
+	var sample [][]byte
+	for _, r := range [][]Record{records, records, randomRecords(rng)}[rng.IntN(3)] {
+		if rng.IntN(4) == 0 {
+			sample = append(sample, r.Key[:1+rng.IntN(len(r.Key))], r.Key)
+		}
+	}
+	buckets, arenas := NewBuckets(sample, 1+rng.IntN(200), 256<<rng.IntN(7), 50_000<<rng.IntN(8)), rng.IntN(12)
+	reserve := func(int64) bool { arenas--; return arenas >= 0 }
+	scatterers := []*Scatterer{NewScatterer(buckets, reserve), NewScatterer(buckets, reserve)}
+	for len(records) > 0 {
+		task, failure := records[:1+rng.IntN(len(records))], []error{nil, nil, errors.New("failed")}[rng.IntN(3)]
+		var refused []Record
+		run, err := scatterers[rng.IntN(2)].Scatter(func(emit func(*Record) error) (err error) {
+			for i := range task {
+				err = errors.Join(err, emit(&task[i]))
+			}
+			return errors.Join(err, failure)
+		}, func(r *Record) error {
+			refused = append(refused, clone(r))
+			return nil
+		})
+		if !errors.Is(err, failure) {
+			tb.Fatal(err)
+		} else if err == nil { // or else the task runs again
+			runs, overflow, records = append(runs, run), append(overflow, refused...), records[len(task):]
+		}
+	}
+	return runs, overflow
+}
+
+func clone(r *Record) Record {
+	return Record{slices.Clone(r.Key), slices.Clone(r.Tie), slices.Clone(r.Body), r.Weight}
+}
+
 func readAll(tb testing.TB, m *Merger, runs []Run, start, stop []byte) (records []Record, err error) {
 	defer m.Close()
 	if err := m.Open(tb.Context(), runs, start, stop); err != nil {
 		return nil, err
 	}
 	for m.Next() {
-		r := m.Record()
-		records = append(records, Record{slices.Clone(r.Key), slices.Clone(r.Tie), slices.Clone(r.Body), r.Weight})
+		records = append(records, clone(m.Record()))
 	}
 	return records, m.Err()
 }
@@ -159,10 +194,17 @@ func TestRoughCutKeepsItsToleranceAndReadsNoBlocks(t *testing.T) {
 
 func TestAgainstSortedSlice(t *testing.T) {
 	var m Merger // shared, since tasks reuse theirs
-	for seed := range uint64(80) {
+	var scattered int64
+	for seed := range uint64(120) {
 		rng := rand.New(rand.NewPCG(seed, 0))
 		records := randomRecords(rng)
-		runs := spill(t, records, 30_000<<rng.IntN(9), rng.IntN(2) == 0)
+		runs, rest := []Run(nil), records
+		if seed%2 == 1 {
+			runs, rest = scatter(t, rng, records)
+			scattered += int64(len(records) - len(rest))
+		}
+		runs = append(runs, spill(t, rest, 30_000<<rng.IntN(9), rng.IntN(2) == 0)...)
+		rng.Shuffle(len(runs), func(i, j int) { runs[i], runs[j] = runs[j], runs[i] })
 		for round := range 2 {
 			if n := rng.IntN(len(runs) + 1); n > 1 && !runs[n%len(runs)].Piece.Continues(runs[n-1].Piece) {
 				runs = append(runs[n:], mergeInPieces(t, rng, &m, runs[:n], records, fmt.Sprint(round))...)
@@ -195,6 +237,9 @@ func TestAgainstSortedSlice(t *testing.T) {
 		if !slices.EqualFunc(got, records, sameRecord) {
 			t.Fatalf("seed %d: the ranges hold %d records that differ from the %d sorted", seed, len(got), len(records))
 		}
+	}
+	if scattered < 20_000 {
+		t.Errorf("only %d records were scattered", scattered)
 	}
 }
 

@@ -1,0 +1,5 @@
+//go:build !linux
+
+package sorter
+
+func populate(memory []byte) { clear(memory) }
