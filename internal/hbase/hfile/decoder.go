@@ -39,11 +39,11 @@ type decoder struct {
 	first    int    // the position of the first cell
 	rowIndex []byte // ROW_INDEX_V1: the offsets of the rows to come
 
-	keyLength      int
-	row, qualifier []byte // room for what does not lie in the block in one piece
-	key, spareKey  []byte // PREFIX: the current flat key, and room for the next
-	tags           []byte
-	dictionary     tagDictionary
+	keyLength, valueAt int
+	row, qualifier     []byte // room for what does not lie in the block in one piece
+	key, spareKey      []byte // PREFIX: the current flat key, and room for the next
+	tags               []byte
+	dictionary         tagDictionary
 }
 
 func newDecoder(info *Info) decoder {

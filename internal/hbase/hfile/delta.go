@@ -131,7 +131,7 @@ func (d *decoder) nextDiff() error {
 		}
 	}
 	if flags&d.flags.sameValue == 0 && valueLength <= len(b)-p {
-		c.Value, p = b[p:p+valueLength], p+valueLength
+		c.Value, d.valueAt, p = b[p:p+valueLength], p, p+valueLength
 	} else if flags&d.flags.sameValue == 0 || valueLength != len(c.Value) || p > len(b) {
 		return errCell
 	}
@@ -200,6 +200,6 @@ func (d *decoder) readValue(p, length int) error {
 	if length > len(d.data)-p {
 		return errCell
 	}
-	d.cell.Value = d.data[p : p+length]
+	d.cell.Value, d.valueAt = d.data[p:p+length], p
 	return d.endCell(p + length)
 }

@@ -38,7 +38,7 @@ type step struct {
 
 // reset starts a file and keeps the buffers.
 func (e *encoder) reset(encoding Encoding, hasTags bool) {
-	last := cell.Cell{Row: e.last.Row[:0], Qualifier: e.last.Qualifier[:0]}
+	last := cell.Cell{Row: e.last.Row[:0], Qualifier: slices.Grow(e.last.Qualifier[:0], shortCopy)}
 	*e = encoder{
 		encoding: encoding, flags: diffFlagsOf(encoding), hasTags: hasTags,
 		last: last, buf: e.buf, key: e.key, rowIndex: e.rowIndex,
@@ -91,7 +91,7 @@ func (e *encoder) add(c *cell.Cell, s step) {
 	if s.newRow {
 		e.last.Row = append(e.last.Row[:0], c.Row...)
 	}
-	e.last.Qualifier = append(e.last.Qualifier[:0], c.Qualifier...)
+	e.last.Qualifier = appendShort(e.last.Qualifier[:0], c.Qualifier)
 	e.last.Timestamp, e.last.Type = c.Timestamp, c.Type
 }
 
@@ -123,7 +123,7 @@ func (e *encoder) finish() []byte {
 
 func (e *encoder) addPlain(c *cell.Cell) {
 	b := be.AppendUint64(e.buf, uint64(keyLength(c))<<32|uint64(len(c.Value)))
-	e.buf = append(appendKey(b, c), c.Value...)
+	e.buf = appendShort(appendKey(b, c), c.Value)
 }
 
 func (e *encoder) addTags(tags []byte) {
@@ -198,7 +198,7 @@ func (e *encoder) addDiff(c *cell.Cell, s step) {
 	} else {
 		qualifier = qualifier[s.shared:]
 	}
-	p += copy(b[p:], qualifier)
+	p = len(appendShort(b[:p], qualifier))
 
 	switch {
 	case e.encoding == EncodingFastDiff && c.Timestamp == e.last.Timestamp: // the cells of one Put
@@ -219,7 +219,7 @@ func (e *encoder) addDiff(c *cell.Cell, s step) {
 	}
 	if b[start] = flags; flags&e.flags.sameValue == 0 {
 		e.valueAt = p
-		p += copy(b[p:], c.Value)
+		p = len(appendShort(b[:p], c.Value))
 	}
 	e.buf = e.buf[:p]
 }

@@ -29,8 +29,8 @@ func appendKey(dst []byte, c *cell.Cell) []byte {
 	dst = be.AppendUint16(dst, uint16(len(c.Row)))
 	dst = append(dst, c.Row...)
 	dst = append(dst, byte(len(c.Family)))
-	dst = append(dst, c.Family...)
-	dst = append(dst, c.Qualifier...)
+	dst = appendShort(dst, c.Family)
+	dst = appendShort(dst, c.Qualifier)
 	dst = be.AppendUint64(dst, uint64(c.Timestamp))
 	return append(dst, byte(c.Type))
 }

@@ -39,7 +39,7 @@ type packedState struct {
 }
 
 func (s *packedState) start(row, family int) {
-	s.base, s.qualifier, s.timestamp, s.kind, s.valueAt, s.valueLength = 2+row+1+family, s.qualifier[:0], 0, cell.Put, 0, 0
+	s.base, s.qualifier, s.timestamp, s.kind, s.valueAt, s.valueLength = 2+row+1+family, slices.Grow(s.qualifier[:0], 2*shortCopy), 0, cell.Put, 0, 0
 }
 
 // A RowPacker builds a packed row.
@@ -79,7 +79,7 @@ func (r *RowPacker) add(qualifier []byte, shared int, timestamp int64, kind cell
 		flags |= fastSameValue
 	}
 	p = putUvarint(b, p, r.base+shared)
-	p += copy(b[p:], qualifier[shared:])
+	p = len(appendShort(b[:p], qualifier[shared:]))
 	be.PutUint64(b[p:], uint64(timestamp)<<(8*same))
 	if p += 8 - same; kind == r.kind {
 		flags |= fastSameType
@@ -88,14 +88,14 @@ func (r *RowPacker) add(qualifier []byte, shared int, timestamp int64, kind cell
 	}
 	if flags&fastSameValue == 0 {
 		r.valueAt, r.valueLength = p, len(value)
-		p += copy(b[p:], value)
+		p = len(appendShort(b[:p], value))
 	}
 	if len(tags) > 0 {
 		flags, p = flags|packedTags, putUvarint(b, p, len(tags))
 		p += copy(b[p:], tags)
 	}
 	b[start], r.Packed = flags, b[:p]
-	r.qualifier, r.timestamp, r.kind = append(r.qualifier[:0], qualifier...), timestamp, kind
+	r.qualifier, r.timestamp, r.kind = appendShort(r.qualifier[:0], qualifier), timestamp, kind
 	r.Cells++
 	r.Size += int64(8 + keyLength + len(value) + len(tags))
 }
@@ -135,7 +135,7 @@ func (u *RowUnpacker) Next() (*cell.Cell, error) {
 	if shared < 0 || shared > min(length, len(u.qualifier)) || length-shared+stamp > len(b)-p {
 		return nil, errPackedRow
 	}
-	u.qualifier, p = append(u.qualifier[:shared], b[p:p+length-shared]...), p+length-shared
+	u.qualifier, p = appendShort(u.qualifier[:shared], b[p:p+length-shared]), p+length-shared
 	u.timestamp, p = withLowBytes(u.timestamp, b[p:p+stamp]), p+stamp
 	if flags&fastSameType == 0 && p < len(b) {
 		u.kind, p = cell.Type(b[p]), p+1
@@ -156,7 +156,7 @@ func (u *RowUnpacker) Next() (*cell.Cell, error) {
 	return c, nil
 }
 
-// withLowBytes returns a timestamp with its last bytes replaced.
+// withLowBytes returns a timestamp with its last bytes replaced by one to eight others.
 func withLowBytes(timestamp int64, low []byte) int64 {
 	timestamp >>= 8 * len(low)
 	for _, b := range low {

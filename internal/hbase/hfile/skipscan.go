@@ -24,7 +24,7 @@ type Plain struct {
 // A skipped is where a skip-scan has ended, in the terms of the decoder.
 type skipped struct {
 	pos      int
-	value    []byte
+	valueAt  int
 	mvcc     int64
 	versions int
 }
@@ -41,12 +41,12 @@ func (s *Scanner) SkipScan(r *RowPacker, plain Plain) (versions int) {
 		return s.auditedSkip(r, plain)
 	}
 	before := r.Cells
-	end := s.skip(r, plain)
-	if r.Cells > before {
+	var end skipped
+	if s.skip(r, plain, &end); r.Cells > before {
 		c := &s.cell
-		s.qualifier = append(s.qualifier[:0], r.qualifier...)
-		c.Qualifier, c.Timestamp, c.Value = s.qualifier, r.timestamp, end.value
-		s.pos, s.keyLength, s.mvcc, s.newRow = end.pos, keyLength(c), end.mvcc, false
+		s.qualifier = appendShort(s.qualifier[:0], r.qualifier)
+		c.Qualifier, c.Timestamp, c.Value = s.qualifier, r.timestamp, s.data[end.valueAt:][:r.valueLength]
+		s.pos, s.valueAt, s.keyLength, s.mvcc, s.newRow = end.pos, end.valueAt, keyLength(c), end.mvcc, false
 		s.cells += r.Cells - before
 	}
 	return end.versions
@@ -59,7 +59,8 @@ func (s *Scanner) auditedSkip(r *RowPacker, plain Plain) int {
 	packed, qualifier := append(trial.Packed[:0], r.Packed...), append(trial.qualifier[:0], r.qualifier...)
 	*trial = *r
 	trial.Packed, trial.qualifier = packed, qualifier
-	end := s.skip(trial, plain)
+	var end skipped
+	s.skip(trial, plain, &end)
 	for r.Cells < trial.Cells && s.more() {
 		if err := s.decode(); err != nil || s.newRow {
 			break
@@ -67,96 +68,51 @@ func (s *Scanner) auditedSkip(r *RowPacker, plain Plain) int {
 		r.Add(&s.cell)
 	}
 	if !bytes.Equal(r.Packed, trial.Packed) || !bytes.Equal(r.qualifier, trial.qualifier) || r.timestamp != trial.timestamp || r.Size != trial.Size ||
-		s.pos != end.pos || s.mvcc != end.mvcc || !bytes.Equal(s.cell.Value, end.value) {
+		s.pos != end.pos || s.mvcc != end.mvcc || s.valueAt != end.valueAt || r.valueLength != trial.valueLength {
 		s.end(fmt.Errorf("%s: at cell %s, %w", s.r.name, &s.cell, errSkipScan))
 	}
 	return end.versions
 }
 
 // skip leaves the decoder as it is.
-func (d *decoder) skip(r *RowPacker, plain Plain) skipped {
-	if d.encoding == EncodingFastDiff {
-		return d.skipFastDiff(r, plain)
+func (d *decoder) skip(r *RowPacker, plain Plain, at *skipped) {
+	if at.pos, at.valueAt, at.mvcc, at.versions = d.pos, d.valueAt, d.mvcc, 1; d.encoding == EncodingFastDiff {
+		d.skipFastDiff(r, plain, at)
+	} else {
+		d.skipUnencoded(r, plain, at)
 	}
-	return d.skipUnencoded(r, plain)
 }
 
-// skipFastDiff copies each cell that leaves out all it can, as HBase's and ours do. Only its lengths are written anew.
-func (d *decoder) skipFastDiff(r *RowPacker, plain Plain) skipped {
-	b, at := d.data, skipped{d.pos, d.cell.Value, d.mvcc, 1}
-	base := 2 + len(d.cell.Row) + 1 + len(d.cell.Family)
-	for at.pos < len(b) && len(r.Packed) < plain.Size {
-		flags, p := b[at.pos], at.pos+1
-		last := r.qualifier
-		length, valueLength := len(last), len(at.value)
-		if flags&fastSameKeyLength == 0 {
-			length, p = uvarint(b, p)
-			if length -= base + keyTailSize; length == len(last) {
-				break
+// skipFastDiff copies each cell. Only its lengths are written anew, since they count the row key.
+func (d *decoder) skipFastDiff(r *RowPacker, plain Plain, at *skipped) {
+	b, packed := d.data, r.Packed
+	walk := putWalk{packedState: r.packedState, Plain: plain, hasTags: d.hasTags, hasMVCC: d.hasMVCC, pos: d.pos, versions: 1, mvcc: d.mvcc}
+	walk.base, walk.valueAt = 2+len(d.cell.Row)+1+len(d.cell.Family), d.valueAt
+	for start := walk.pos; start < len(b) && len(packed) < plain.Size && walk.next(b); start = walk.pos {
+		flags, keyLength := b[start], r.base+len(walk.qualifier)+keyTailSize
+		if r.base != walk.base {
+			packed = append(packed, flags)
+			if flags&fastSameKeyLength == 0 {
+				packed = appendUvarint(packed, keyLength)
 			}
-		}
-		if flags&fastSameValueLength == 0 {
-			if valueLength, p = uvarint(b, p); valueLength == len(at.value) || flags&fastSameValue != 0 {
-				break
+			if flags&fastSameValueLength == 0 {
+				packed = appendUvarint(packed, walk.valueLength)
 			}
+			packed, start = appendUvarint(packed, r.base+walk.shared), walk.rest
 		}
-		shared, rest := uvarint(b, p)
-		if shared -= base; shared < 0 || shared > min(length, len(last)) || flags&(packedTags|fastSameType) != fastSameType {
-			break
+		if packed = append(packed, b[start:walk.end]...); flags&fastSameValue == 0 {
+			r.valueAt = len(packed) - walk.valueLength
 		}
-		timestamp, valueAt := readFastTimestamp(b, rest+length-shared, flags, r.timestamp)
-		value, end := at.value, valueAt
-		if flags&fastSameValue == 0 {
-			end += valueLength
-		}
-		if end > len(b) || timestamp < plain.Oldest {
-			break
-		}
-		if flags&fastSameValue == 0 {
-			if value = b[valueAt:end]; flags&fastSameValueLength != 0 && bytes.Equal(value, at.value) {
-				break
-			}
-		}
-		if same := flags & fastTimestampShared; same < fastTimestampShared && uint64(timestamp^r.timestamp)>>(56-8*same) == 0 {
-			break
-		}
-		versions := 1
-		if shared == length { // which is in order only as an older version
-			if versions = at.versions + 1; length < len(last) || timestamp >= r.timestamp || versions > plain.Versions {
-				break
-			}
-		} else if shared < len(last) && b[rest] <= last[shared] {
-			break
-		}
-		next, mvcc := end, int64(0)
-		if d.hasTags || d.hasMVCC {
-			if next, mvcc = d.untaggedEnd(end); next > len(b) {
-				break
-			}
-		}
-
-		out := append(r.Packed, flags)
-		if flags&fastSameKeyLength == 0 {
-			out = appendUvarint(out, r.base+length+keyTailSize)
-		}
-		if flags&fastSameValueLength == 0 {
-			out = appendUvarint(out, valueLength)
-		}
-		r.Packed = append(appendUvarint(out, r.base+shared), b[rest:end]...)
-		if flags&fastSameValue == 0 {
-			r.valueAt, r.valueLength = len(r.Packed)-valueLength, valueLength
-		}
-		r.qualifier, r.timestamp = append(last[:shared], b[rest:rest+length-shared]...), timestamp
 		r.Cells++
-		r.Size += int64(8 + r.base + length + keyTailSize + valueLength)
-		at.pos, at.value, at.mvcc, at.versions = next, value, mvcc, versions
+		r.Size += int64(8 + keyLength + walk.valueLength)
 	}
-	return at
+	r.Packed, r.qualifier, r.timestamp, r.valueLength = packed, walk.qualifier, walk.timestamp, walk.valueLength
+	at.pos, at.valueAt, at.mvcc, at.versions = walk.pos, walk.valueAt, walk.mvcc, walk.versions
 }
 
 // skipUnencoded serves NONE and ROW_INDEX_V1. It leaves a block's last cell, at which the row index is checked.
-func (d *decoder) skipUnencoded(r *RowPacker, plain Plain) skipped {
-	b, c, at := d.data, &d.cell, skipped{d.pos, d.cell.Value, d.mvcc, 1}
+func (d *decoder) skipUnencoded(r *RowPacker, plain Plain, at *skipped) {
+	b, c := d.data, &d.cell
 	base := 2 + len(c.Row) + 1 + len(c.Family)
 	var prefix []byte // of the row's flat keys
 	for at.pos+8 < len(b) && len(r.Packed) < plain.Size {
@@ -185,20 +141,15 @@ func (d *decoder) skipUnencoded(r *RowPacker, plain Plain) skipped {
 			break
 		}
 		r.add(qualifier, shared, timestamp, cell.Put, value, nil)
-		at.pos, at.value, at.mvcc, at.versions = next, value, mvcc, versions
+		at.pos, at.valueAt, at.mvcc, at.versions = next, valueAt, mvcc, versions
 	}
-	return at
 }
 
-// untaggedEnd reads what follows a cell's value at p. It fails as uvarint does, also if the cell has tags.
+// untaggedEnd reads what follows an unencoded cell's value at p. It fails as uvarint does, also if the cell has tags.
 func (d *decoder) untaggedEnd(p int) (next int, mvcc int64) {
 	b := d.data
 	if d.hasTags {
-		size := 2
-		if d.encoding.isDelta() {
-			size = 1
-		}
-		if p += size; p > len(b) || b[p-size]|b[p-1] != 0 {
+		if p += 2; p > len(b) || b[p-2]|b[p-1] != 0 {
 			return len(b) + 1, 0
 		}
 	}

@@ -18,9 +18,12 @@ func plainCells(rng *rand.Rand, rows int, tags bool) []cell.Cell {
 	for _, c := range slices.Clone(cells) {
 		c.Type, c.Tags = cell.Put, nil
 		for range pick(rng, 0, 3, 20) {
-			c.Qualifier = randomBytes(rng, pick(rng, 1, 2, 2, 3, 3, 110))
+			c.Qualifier = randomBytes(rng, pick(rng, 1, 2, 2, 3, 3, 16, 17, 110))
 			if rng.IntN(3) > 0 {
-				c.Value = randomBytes(rng, pick(rng, 0, 1, 8, 8, 127, 128))
+				c.Value = randomBytes(rng, pick(rng, 0, 1, 8, 8, 16, 17, 127, 128))
+			}
+			if rng.IntN(200) == 0 {
+				c.Value = randomBytes(rng, pick(rng, 16_383, 16_384))
 			}
 			if rng.IntN(4) == 0 {
 				c.Timestamp = rng.Int64() >> rng.IntN(63)
@@ -99,7 +102,7 @@ func TestSkipScanKeepsToItsRules(t *testing.T) {
 
 // The skip-scan takes the last qualifier from the packed row, so a wrong one there makes it misread the block.
 func TestAuditFindsAFaultOfTheSkipScan(t *testing.T) {
-	cells := puts("r", "r")
+	cells := puts("r", "r", "the skip-scan leaves a block's last bytes to the decoder")
 	cells[0].Qualifier, cells[1].Qualifier = []byte("aa"), []byte("ab")
 	s := open(t, write(t, WriterOptions{Encoding: EncodingFastDiff}, cells)).NewScanner(0)
 	s.Next()
@@ -171,6 +174,8 @@ func FuzzSkipScan(f *testing.F) {
 	}
 	f.Fuzz(func(t *testing.T, payload []byte, encoding byte, tags, mvcc bool, grow uint16) {
 		info := Info{Encoding: Encoding(encoding) % (EncodingRowIndexV1 + 1), HasTags: tags, HasMVCC: mvcc, First: &cell.Cell{Family: []byte("f")}}
+		// What lies behind the block may be loaded, but must not count.
+		payload = append(slices.Clone(payload), payload...)[:len(payload)]
 		read := func(plain *Plain) ([][]byte, error) {
 			s := &Scanner{decoder: newDecoder(&info), scanBuffers: new(scanBuffers), r: new(Reader), skips: int(grow)}
 			if err := s.begin(payload); err != nil {
@@ -198,6 +203,7 @@ func FuzzPackedRow(f *testing.F) {
 	}
 	f.Fuzz(func(t *testing.T, packed []byte, encoding byte, tags bool) {
 		opts := WriterOptions{Encoding: Encoding(encoding) % (EncodingRowIndexV1 + 1), Tags: tags, BlockSize: 400}
+		packed = append(slices.Clone(packed), packed...)[:len(packed)]
 		var file bytes.Buffer
 		w, err := NewWriter(&file, opts)
 		must(t, err)

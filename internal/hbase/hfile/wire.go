@@ -31,10 +31,10 @@ func unmarshalDelimited(data []byte, m proto.Message) error {
 // from b[p:]. If there is none it returns a position past the end of b, so that
 // a run of reads needs one check at its end.
 func uvarint(b []byte, p int) (value, next int) {
-	for shift := uint(0); p < len(b) && shift < 28; shift += 7 {
+	for shift := uint(0); uint(p) < uint(len(b)) && shift < 28; shift += 7 {
 		c := b[p]
 		p++
-		value |= int(c&0x7F) << shift
+		value |= int(c&0x7F) << (shift & 31)
 		if c < 0x80 {
 			return value, p
 		}
@@ -97,4 +97,17 @@ func resize(buf []byte, n int) []byte {
 		return make([]byte, n, n+min(n/8, 64<<10))
 	}
 	return buf[:n]
+}
+
+// shortCopy is how many bytes appendShort moves in one instruction.
+const shortCopy = 16
+
+// appendShort is append for what is mostly a few bytes, such as a qualifier, where the call to copy them would cost more than
+// the copy. It may overwrite the spare capacity of dst beyond those bytes.
+func appendShort(dst, src []byte) []byte {
+	if n := len(dst); len(src) <= shortCopy && cap(src) >= shortCopy && cap(dst)-n >= shortCopy {
+		*(*[shortCopy]byte)(dst[n : n+shortCopy]) = [shortCopy]byte(src[:shortCopy])
+		return dst[:n+len(src)]
+	}
+	return append(dst, src...)
 }

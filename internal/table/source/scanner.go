@@ -203,6 +203,12 @@ func (s *Scanner) resolve(head *cursor) (*cell.Cell, error) {
 	if s.counts.Read%cellsPerCheck == 0 && s.merger.ctx.Err() != nil {
 		return nil, s.merger.ctx.Err()
 	}
+	if r.isPlain(c) && r.normal == nil { // as most older versions are
+		if r.match(c, false) != include {
+			return nil, r.checkLabel(c)
+		}
+		return c, nil
+	}
 	tags, err := head.tags()
 	if err != nil {
 		return nil, err
