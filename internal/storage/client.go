@@ -50,7 +50,6 @@ type shared struct {
 	mu        sync.Mutex
 	systems   map[systemKey]FS
 	unwrapped map[systemKey]FS
-	closers   []io.Closer
 }
 
 type systemKey struct{ confDir, scheme, authority string }
@@ -95,10 +94,11 @@ func (c *Client) Close() error {
 	c.shared.mu.Lock()
 	defer c.shared.mu.Unlock()
 	var errs []error
-	for _, closer := range c.shared.closers {
-		errs = append(errs, closer.Close())
+	for _, fsys := range c.shared.unwrapped {
+		if closer, ok := fsys.(io.Closer); ok {
+			errs = append(errs, closer.Close())
+		}
 	}
-	c.shared.closers = nil
 	return errors.Join(errs...)
 }
 
@@ -179,9 +179,6 @@ func (c *Client) system(key systemKey, open func() (FS, error)) (FS, error) {
 		return nil, err
 	}
 	s.unwrapped[key] = fsys
-	if closer, ok := fsys.(io.Closer); ok {
-		s.closers = append(s.closers, closer)
-	}
 	fsys = limitedFS{fsys, s.limit}
 	if c.config.Wrap != nil {
 		fsys = c.config.Wrap(fsys)

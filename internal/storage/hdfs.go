@@ -3,7 +3,6 @@ package storage
 import (
 	"cmp"
 	"context"
-	"io"
 	"slices"
 	"strings"
 
@@ -100,22 +99,12 @@ type hdfsFile struct {
 }
 
 func (f hdfsFile) ReadAt(p []byte, off int64) (int, error) {
-	err := checkRead(f.ctx, off)
-	n := int(max(0, min(int64(len(p)), f.Size()-off)))
-	if err == nil && n > 0 {
-		err = f.Fill(f.ctx, p[:n], off)
-	}
-	if err != nil {
-		return 0, pathError("read", f.path.FS, f.path.Name, err)
-	} else if n < len(p) {
-		return n, io.EOF
-	}
-	return n, nil
+	return readWithin(f.ctx, f.path, f.Size(), p, off, func(p []byte, off int64) error { return f.Fill(f.ctx, p, off) })
 }
 
 func (h *hdfsFS) Create(ctx context.Context, name string) (Writer, error) {
 	placement, _ := ctx.Value(placementKey{}).(Placement)
-	w, err := h.client.Create(ctx, name, hdfs.Placement(placement))
+	w, err := h.client.Create(ctx, name, placement)
 	if err != nil {
 		return nil, pathError("create", h, name, err)
 	}

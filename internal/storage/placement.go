@@ -1,17 +1,13 @@
 package storage
 
-import "context"
+import (
+	"context"
 
-// A Placement says where HDFS should keep a new file's blocks. Other file systems
-// ignore it. Fields that are zero leave the choice to the cluster.
-type Placement struct {
-	// Hosts are favored nodes, by host name. One that runs no live DataNode is passed over.
-	Hosts []string `json:"hosts,omitempty"`
-	// Replication is the number of replicas.
-	Replication int `json:"replication,omitempty"`
-	// Policy names a storage policy, such as ALL_SSD.
-	Policy string `json:"policy,omitempty"`
-}
+	"github.com/hshift/hshift/internal/hadoop/hdfs"
+)
+
+// A Placement says where HDFS should keep a new file's blocks. Other file systems ignore it.
+type Placement = hdfs.Placement
 
 // A placement travels in the context, so that it passes every wrapper of a file system.
 type placementKey struct{}

@@ -2,7 +2,6 @@ package storage
 
 import (
 	"context"
-	"errors"
 	"io"
 	"net"
 	"time"
@@ -29,34 +28,38 @@ func cleanupContext(ctx context.Context) (context.Context, context.CancelFunc) {
 }
 
 // A watchedConn fails a read or write that stalls, however long the transfer.
-type watchedConn struct {
-	net.Conn
-	// replyPending is for HTTP, whose client waits in Read all through an upload.
-	replyPending bool
-}
+type watchedConn struct{ net.Conn }
 
-func dialWatched(ctx context.Context, network, address string, replyPending bool) (net.Conn, error) {
+func dialWatched(ctx context.Context, network, address string) (net.Conn, error) {
 	conn, err := (&net.Dialer{Timeout: dialTimeout}).DialContext(ctx, network, address)
 	if err != nil {
 		return nil, err
 	}
-	return watchedConn{conn, replyPending}, nil
+	return watchedConn{conn}, nil
 }
 
 func (c watchedConn) Read(p []byte) (int, error) {
 	_ = c.SetReadDeadline(time.Now().Add(stallTimeout)) // fails only if Read will
-	n, err := c.Conn.Read(p)
-	if !c.replyPending && errors.Is(err, io.EOF) {
-		err = io.ErrUnexpectedEOF // the HDFS client would take it for the block's end
-	}
-	return n, err
+	return c.Conn.Read(p)
 }
 
+// Write extends the deadline of reads too, since an HTTP client waits in Read all through an upload.
 func (c watchedConn) Write(p []byte) (int, error) {
-	extend := c.SetWriteDeadline
-	if c.replyPending {
-		extend = c.SetDeadline
-	}
-	_ = extend(time.Now().Add(stallTimeout))
+	_ = c.SetDeadline(time.Now().Add(stallTimeout))
 	return c.Conn.Write(p)
+}
+
+// readWithin is ReadAt for a file whose fill reads only what lies within its size.
+func readWithin(ctx context.Context, file Path, size int64, p []byte, off int64, fill func(p []byte, off int64) error) (int, error) {
+	err := checkRead(ctx, off)
+	n := int(max(0, min(int64(len(p)), size-off)))
+	if err == nil && n > 0 {
+		err = fill(p[:n], off)
+	}
+	if err != nil {
+		return 0, pathError("read", file.FS, file.Name, err)
+	} else if n < len(p) {
+		return n, io.EOF
+	}
+	return n, nil
 }

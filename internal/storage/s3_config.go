@@ -3,7 +3,6 @@ package storage
 import (
 	"cmp"
 	"context"
-	"net"
 	"net/http"
 	"net/url"
 	"os"
@@ -80,9 +79,7 @@ func newS3(conf *hadoopconf.Conf, bucket string) (FS, error) {
 		return nil, err
 	}
 	transport.MaxIdleConnsPerHost = transport.MaxIdleConns
-	transport.DialContext = func(ctx context.Context, network, address string) (net.Conn, error) {
-		return dialWatched(ctx, network, address, true)
-	}
+	transport.DialContext = dialWatched
 	return &s3FS{
 		settings: settings, bucket: bucket, endpoint: endpoint, encryption: encryption, patience: patience,
 		transport: transport, connecting: make(chan struct{}, 1),

@@ -28,7 +28,7 @@ func (f keyFinder) assumedRole() (*credentials.Credentials, error) {
 	if err != nil {
 		return nil, err
 	}
-	duration, err := parseHadoopDuration(cmp.Or(get("session.duration"), "30m"))
+	duration, err := parseHadoopDuration(cmp.Or(get("session.duration"), "30m"), "s")
 	if err != nil {
 		return nil, fault.Newf(fault.ErrUsage, "the configuration sets fs.s3a.assumed.role.session.duration to %q; give a time such as 30m", get("session.duration"))
 	}
@@ -57,10 +57,10 @@ func (f keyFinder) assumedRole() (*credentials.Credentials, error) {
 	return keys, nil
 }
 
-// parseHadoopDuration reads a time whose unit, if it has none, is seconds.
-func parseHadoopDuration(text string) (time.Duration, error) {
+// parseHadoopDuration reads a time whose unit, if it has none, is the given one.
+func parseHadoopDuration(text, unit string) (time.Duration, error) {
 	if _, err := strconv.Atoi(text); err == nil {
-		text += "s"
+		text += unit
 	}
 	return time.ParseDuration(strings.ToLower(text))
 }

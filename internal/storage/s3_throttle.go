@@ -27,11 +27,8 @@ func (s s3Settings) patience() (p s3Patience, err error) {
 	if p.pauses, err = strconv.Atoi(cmp.Or(s.get("retry.throttle.limit"), "20")); err != nil || p.pauses < 0 {
 		return p, fault.Newf(fault.ErrUsage, "fs.s3a.retry.throttle.limit must be a number of retries")
 	}
-	interval := strings.ToLower(strings.ReplaceAll(cmp.Or(s.get("retry.throttle.interval"), "500ms"), " ", ""))
-	if _, err := strconv.Atoi(interval); err == nil {
-		interval += "ms"
-	}
-	if p.first, err = time.ParseDuration(interval); err != nil || p.first < 0 {
+	interval := strings.ReplaceAll(cmp.Or(s.get("retry.throttle.interval"), "500ms"), " ", "")
+	if p.first, err = parseHadoopDuration(interval, "ms"); err != nil || p.first < 0 {
 		return p, fault.Newf(fault.ErrUsage, "fs.s3a.retry.throttle.interval must be a time, such as 500ms")
 	}
 	return p, nil

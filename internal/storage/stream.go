@@ -3,7 +3,6 @@ package storage
 import (
 	"context"
 	"errors"
-	"io"
 	"io/fs"
 	"slices"
 	"sync"
@@ -50,17 +49,7 @@ type idleStream struct {
 func (f *streamFile) Size() int64 { return f.size }
 
 func (f *streamFile) ReadAt(p []byte, off int64) (int, error) {
-	err := checkRead(f.ctx, off)
-	n := int(max(0, min(int64(len(p)), f.size-off)))
-	if err == nil && n > 0 {
-		err = f.fill(p[:n], off)
-	}
-	if err != nil {
-		return 0, pathError("read", f.path.FS, f.path.Name, err)
-	} else if n < len(p) {
-		return n, io.EOF
-	}
-	return n, nil
+	return readWithin(f.ctx, f.path, f.size, p, off, f.fill)
 }
 
 func (f *streamFile) fill(p []byte, off int64) error {

@@ -27,11 +27,12 @@ func lingering(ctx context.Context) (context.Context, func()) {
 
 // A Placement says where a new file's blocks go. Fields that are zero leave the choice to the cluster.
 type Placement struct {
-	// Hosts are favored nodes.
-	Hosts       []string
-	Replication int
-	// Policy names a storage policy. As in HBase, one that the cluster does not take is no error.
-	Policy string
+	// Hosts are favored nodes, by host name. One that runs no live DataNode is passed over.
+	Hosts []string `json:"hosts,omitempty"`
+	// Replication is the number of replicas.
+	Replication int `json:"replication,omitempty"`
+	// Policy names a storage policy, such as ALL_SSD. As in HBase, one that the cluster does not take is no error.
+	Policy string `json:"policy,omitempty"`
 }
 
 // A Writer fills a new file. It ends with Commit or Abort, and is not safe for concurrent use.
