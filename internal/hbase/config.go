@@ -108,10 +108,7 @@ func (c *config) setAddress(cluster Cluster, conf *hadoopconf.Conf) (configured 
 
 func withPort(hosts []string, port string) (addresses []string) {
 	for _, host := range hosts {
-		if _, _, err := net.SplitHostPort(host); err != nil {
-			host += ":" + port
-		}
-		addresses = append(addresses, strings.ToLower(host))
+		addresses = append(addresses, strings.ToLower(hadoopconf.WithPort(host, port)))
 	}
 	return addresses
 }

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"io/fs"
 	"maps"
+	"net"
 	"os"
 	"os/user"
 	"path/filepath"
@@ -113,6 +114,14 @@ func (c *Conf) List(name string) []string {
 		items[i] = strings.TrimSpace(items[i])
 	}
 	return nonEmpty(items)
+}
+
+// WithPort returns an address as HOST:PORT, with the given port unless it has one.
+func WithPort(address, port string) string {
+	if _, _, err := net.SplitHostPort(address); err != nil {
+		return address + ":" + port
+	}
+	return address
 }
 
 // Is reports whether a property has the given value, in any letter case.

@@ -3,7 +3,6 @@ package hdfs
 import (
 	"cmp"
 	"math/rand/v2"
-	"net"
 	"regexp"
 	"slices"
 	"strings"
@@ -59,10 +58,7 @@ func nameservice(conf *hadoopconf.Conf, name string) (addresses []string, err er
 }
 
 func withPort(address string) string {
-	if _, _, err := net.SplitHostPort(address); err != nil {
-		address += ":" + defaultPort
-	}
-	return strings.ToLower(address)
+	return strings.ToLower(hadoopconf.WithPort(address, defaultPort))
 }
 
 // callOrder returns the NameNodes as they are tried. A random order spreads clients over Routers.

@@ -146,14 +146,8 @@ func (d *dataConn) encrypt(login sasl.Mechanism, option *hadooppb.CipherOptionPr
 func tokenReader(r io.Reader) func() ([]byte, error) {
 	var token bytes.Buffer
 	return func() ([]byte, error) {
-		var size uint32
-		if err := binary.Read(r, binary.BigEndian, &size); err != nil {
-			return nil, err
-		} else if size > 2*maxPacket {
-			return nil, errNotDatanode
-		}
 		token.Reset()
-		_, err := io.CopyN(&token, r, int64(size))
+		err := readSized(r, &token, 2*maxPacket, errNotDatanode)
 		return token.Bytes(), err
 	}
 }

@@ -50,16 +50,22 @@ func (c rpcCall) frame(parts ...[]byte) []byte {
 	return frame
 }
 
-// readReply returns the next reply. An exception has no body.
-func readReply(r io.Reader) (header *hadooppb.RpcResponseHeaderProto, body []byte, err error) {
+// readSized reads a size, and so many bytes into a buffer that grows only as they arrive.
+func readSized(r io.Reader, into *bytes.Buffer, limit uint32, tooLarge error) error {
 	var size uint32
 	if err := binary.Read(r, binary.BigEndian, &size); err != nil {
-		return nil, nil, err
-	} else if size > maxReply {
-		return nil, nil, errNotNamenode
+		return err
+	} else if size > limit {
+		return tooLarge
 	}
-	var frame bytes.Buffer // which grows only as bytes arrive
-	if _, err := io.CopyN(&frame, r, int64(size)); err != nil {
+	_, err := io.CopyN(into, r, int64(size))
+	return err
+}
+
+// readReply returns the next reply. An exception has no body.
+func readReply(r io.Reader) (header *hadooppb.RpcResponseHeaderProto, body []byte, err error) {
+	var frame bytes.Buffer
+	if err := readSized(r, &frame, maxReply, errNotNamenode); err != nil {
 		return nil, nil, err
 	}
 	header = new(hadooppb.RpcResponseHeaderProto)
@@ -77,7 +83,6 @@ func readReply(r io.Reader) (header *hadooppb.RpcResponseHeaderProto, body []byt
 
 // An rpcConn is a connection to one NameNode, with any number of calls in flight.
 type rpcConn struct {
-	conn    net.Conn
 	stream  io.ReadWriter // the connection, perhaps within SASL
 	sending sync.Mutex
 	pending sync.Map // of call ids to channels for their rpcReply
@@ -123,7 +128,7 @@ func (c *Client) dialNamenode(ctx context.Context, address string, timeout time.
 }
 
 func newRPCConn(conn net.Conn, stream io.ReadWriter) *rpcConn {
-	c := &rpcConn{conn: conn, stream: stream}
+	c := &rpcConn{stream: stream}
 	c.broken, c.fail = context.WithCancelCause(context.Background())
 	context.AfterFunc(c.broken, func() { _ = conn.Close() })
 	go func() { c.fail(c.receive()) }()

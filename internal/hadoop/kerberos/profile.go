@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"io"
 	"io/fs"
-	"net"
 	"os"
 	"path/filepath"
 	"regexp"
@@ -14,6 +13,8 @@ import (
 	"strings"
 
 	"github.com/jcmturner/gokrb5/v8/config"
+
+	"github.com/hshift/hshift/internal/hadoop/hadoopconf"
 )
 
 const (
@@ -157,11 +158,7 @@ func (p profile) config() *config.Config {
 				i = len(c.Realms)
 				c.Realms = append(c.Realms, config.Realm{Realm: r.path[1]})
 			}
-			address := firstWord(r.value)
-			if _, _, err := net.SplitHostPort(address); err != nil {
-				address += ":88"
-			}
-			c.Realms[i].KDC = append(c.Realms[i].KDC, address)
+			c.Realms[i].KDC = append(c.Realms[i].KDC, hadoopconf.WithPort(firstWord(r.value), "88"))
 		}
 	}
 	return c
