@@ -119,16 +119,15 @@ func parseGrant(m *pb.UserPermission) Grant {
 }
 
 // Guards say what a cluster enforces.
-type Guards struct{ Grants, CellACLs, Labels bool }
+type Guards struct{ Grants, Labels bool }
 
 // Guards asks the master what the cluster enforces.
 func (c *Client) Guards(ctx context.Context) (Guards, error) {
 	var out pb.SecurityCapabilitiesResponse
 	err := c.callMaster(ctx, "getSecurityCapabilities", nil, &out)
 	guards := Guards{
-		Grants:   slices.Contains(out.Capabilities, pb.SecurityCapabilitiesResponse_AUTHORIZATION),
-		CellACLs: slices.Contains(out.Capabilities, pb.SecurityCapabilitiesResponse_CELL_AUTHORIZATION),
-		Labels:   slices.Contains(out.Capabilities, pb.SecurityCapabilitiesResponse_CELL_VISIBILITY),
+		Grants: slices.Contains(out.Capabilities, pb.SecurityCapabilitiesResponse_AUTHORIZATION),
+		Labels: slices.Contains(out.Capabilities, pb.SecurityCapabilitiesResponse_CELL_VISIBILITY),
 	}
 	return guards, failed(err, "ask what the cluster enforces")
 }

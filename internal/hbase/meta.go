@@ -26,10 +26,8 @@ type Region struct {
 
 // Contains reports whether row belongs in the region.
 func (r Region) Contains(row []byte) bool {
-	return bytes.Compare(row, r.Start) >= 0 && r.endsAfter(row)
+	return bytes.Compare(row, r.Start) >= 0 && r.EndsAfter(row)
 }
-
-func (r Region) endsAfter(row []byte) bool { return len(r.End) == 0 || bytes.Compare(row, r.End) < 0 }
 
 func (r Region) name() string {
 	return fmt.Sprintf("%s,%s,%d.%s.", r.Table, r.Start, r.ID, r.EncodedName())
@@ -102,7 +100,7 @@ func (c *Client) locate(ctx context.Context, table snapshot.TableName, row []byt
 	}
 	c.mu.Lock()
 	cached := c.regions[table]
-	if i := sort.Search(len(cached), func(i int) bool { return cached[i].endsAfter(row) }); i < len(cached) && cached[i].Contains(row) {
+	if i := sort.Search(len(cached), func(i int) bool { return cached[i].EndsAfter(row) }); i < len(cached) && cached[i].Contains(row) {
 		found = cached[i]
 	}
 	c.mu.Unlock()
@@ -132,8 +130,8 @@ func (c *Client) replace(old Region, regions ...Region) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	cached := c.regions[old.Table]
-	from := sort.Search(len(cached), func(i int) bool { return cached[i].endsAfter(old.Start) })
-	to := sort.Search(len(cached), func(i int) bool { return !old.endsAfter(cached[i].Start) })
+	from := sort.Search(len(cached), func(i int) bool { return cached[i].EndsAfter(old.Start) })
+	to := sort.Search(len(cached), func(i int) bool { return !old.EndsAfter(cached[i].Start) })
 	c.regions[old.Table] = slices.Replace(cached, from, max(from, to), regions...)
 }
 

@@ -43,41 +43,35 @@ func (c *Client) runProcedure(ctx context.Context, method string, in proto.Messa
 	return c.awaitProcedure(ctx, *out.ProcId)
 }
 
-// progress is how far the master has got with a change.
-type progress struct {
-	done    bool
-	failure error
-}
-
 func (c *Client) awaitProcedure(ctx context.Context, id int64) error {
-	return await(ctx, func() (progress, error) {
+	return await(ctx, func() (bool, error) {
 		var out pb.GetProcedureResultResponse
 		if err := c.callMaster(ctx, "getProcedureResult", &pb.GetProcedureResultRequest{ProcId: &id}, &out); err != nil {
-			return progress{}, err
+			return false, err
 		}
-		return parseProcedureResult(&out), nil
+		return parseProcedureResult(&out)
 	})
 }
 
-func parseProcedureResult(m *pb.GetProcedureResultResponse) progress {
+func parseProcedureResult(m *pb.GetProcedureResultResponse) (done bool, _ error) {
 	switch cause := m.Exception.GetGenericException(); {
 	case m.GetState() == pb.GetProcedureResultResponse_RUNNING:
-		return progress{}
+		return false, nil
 	case m.GetState() != pb.GetProcedureResultResponse_FINISHED:
-		return progress{true, uncertain(errors.New("the master has forgotten the procedure"))}
+		return true, uncertain(errors.New("the master has forgotten the procedure"))
 	case m.Exception != nil:
-		return progress{true, newException(cause.GetClassName(), cause.GetMessage(), true)}
+		return true, newException(cause.GetClassName(), cause.GetMessage(), true)
 	}
-	return progress{done: true}
+	return true, nil
 }
 
-// await polls a change that the master has accepted.
-func await(ctx context.Context, poll func() (progress, error)) error {
+// await polls a change that the master has accepted. Once that is done, the error of poll is the change's own.
+func await(ctx context.Context, poll func() (done bool, _ error)) error {
 	for began := time.Now(); ; {
-		p, err := poll()
+		done, err := poll()
 		switch {
-		case p.done:
-			return p.failure
+		case done:
+			return err
 		case err == nil && time.Since(began) > procedureTimeout:
 			err = fmt.Errorf("it has not finished within %s", procedureTimeout)
 		case err == nil:

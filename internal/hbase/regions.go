@@ -147,9 +147,8 @@ type RegionLoad struct {
 	Server string // HOST:PORT
 	// Reads and Writes count requests since the region was last opened.
 	Reads, Writes int64
-	StoreFiles    int
-	// The sizes are in bytes, but HBase rounds them to whole MiB.
-	FileSize, UncompressedSize, MemstoreSize int64
+	// FileSize is in bytes, but HBase rounds it to whole MiB.
+	FileSize int64
 }
 
 // RegionLoads returns the load of each of a table's regions that is open, by
@@ -167,8 +166,7 @@ func parseLoads(status *pb.ClusterStatus, table snapshot.TableName) map[string]R
 			// A region's name is TABLE,START,ID.ENCODED.
 			if name := strings.TrimSuffix(m.RegionSpecifier.GetValue(), "."); strings.HasPrefix(name, table.String()+",") {
 				loads[name[strings.LastIndexByte(name, '.')+1:]] = RegionLoad{
-					Server: server, Reads: m.GetReadRequestsCount(), Writes: m.GetWriteRequestsCount(), StoreFiles: int(m.GetStorefiles()),
-					FileSize: m.GetStorefileSize_MB() << 20, UncompressedSize: m.GetStoreUncompressedSize_MB() << 20, MemstoreSize: m.GetMemStoreSize_MB() << 20,
+					Server: server, Reads: m.GetReadRequestsCount(), Writes: m.GetWriteRequestsCount(), FileSize: m.GetStorefileSize_MB() << 20,
 				}
 			}
 		}

@@ -84,7 +84,7 @@ func (c *Client) takeSnapshot(ctx context.Context, table snapshot.TableName, nam
 	if out.GetProcId() > 0 {
 		return c.awaitProcedure(ctx, out.GetProcId())
 	}
-	return await(ctx, func() (progress, error) { return c.snapshotProgress(ctx, table, name) })
+	return await(ctx, func() (bool, error) { return c.isSnapshotDone(ctx, table, name) })
 }
 
 // emptyMemstores flushes a table that is described as read-only. Its regions take
@@ -128,16 +128,16 @@ func (c *Client) emptyMemstores(ctx context.Context, table snapshot.TableName) e
 // up. It does so whenever a region moves meanwhile, and leaves nothing behind.
 var errSnapshotFailed = errors.New("the snapshot has failed")
 
-func (c *Client) snapshotProgress(ctx context.Context, table snapshot.TableName, name string) (progress, error) {
+func (c *Client) isSnapshotDone(ctx context.Context, table snapshot.TableName, name string) (bool, error) {
 	var out pb.IsSnapshotDoneResponse
 	err := c.callMaster(ctx, "IsSnapshotDone", snapshotRequest(name, table), &out)
 	if errors.Is(err, ErrDenied) {
-		return progress{true, err}, nil
+		return true, err
 	}
 	if _, refused := errors.AsType[*exception](err); refused {
-		return progress{true, fault.Newf(errSnapshotFailed, "%s", err.Error())}, nil
+		return true, fault.Newf(errSnapshotFailed, "%s", err.Error())
 	}
-	return progress{done: out.GetDone()}, err
+	return out.GetDone(), err
 }
 
 // DeleteSnapshot deletes a snapshot. It may fail with ErrNoSnapshot.

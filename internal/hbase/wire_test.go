@@ -86,7 +86,8 @@ func FuzzReply(f *testing.F) {
 	f.Add(frame(&pb.ResponseHeader{CallId: one}, &pb.ClusterStatus{LiveServers: []*pb.LiveServerInfo{{Server: &pb.ServerName{HostName: new("h")}, ServerLoad: load}, {}}}, nil))
 	table := snapshot.TableName{Namespace: "default", Qualifier: "t"}
 	parsers := []func([]byte) error{
-		parserOf(parseProcedureResult), parserOf(parseGrant), parserOf(parseBulkReplication),
+		parserOf(func(m *pb.GetProcedureResultResponse) bool { done, _ := parseProcedureResult(m); return done }),
+		parserOf(parseGrant), parserOf(parseBulkReplication),
 		parserOf(func(m *pb.ReplicationPeerDescription) bool { return parsePeer(m).Takes(table, "f") }),
 		parserOf(func(m *pb.ClusterStatus) any { return parseLoads(m, table) }),
 		parserOf((*pb.ScanResponse).GetScannerId),

@@ -47,7 +47,7 @@ func (t *TableDir) drop(names map[string]bool, why string) {
 func findSuccessors(regions []Region) [][]Region {
 	successors := make([][]Region, len(regions))
 	for i, a := range regions {
-		for j := i + 1; j < len(regions) && a.endsAfter(regions[j].Start); j++ {
+		for j := i + 1; j < len(regions) && a.EndsAfter(regions[j].Start); j++ {
 			if b := regions[j]; a.ID < b.ID {
 				successors[i] = append(successors[i], b)
 			} else if b.ID < a.ID {
@@ -62,10 +62,10 @@ func findSuccessors(regions []Region) [][]Region {
 func cover(regions []Region, r Region) bool {
 	next := r.Start
 	for _, s := range regions {
-		if bytes.Compare(s.Start, next) > 0 || !s.endsAfter(next) {
+		if bytes.Compare(s.Start, next) > 0 || !s.EndsAfter(next) {
 			continue
 		}
-		if next = s.End; len(next) == 0 || !r.endsAfter(next) {
+		if next = s.End; len(next) == 0 || !r.EndsAfter(next) {
 			return true
 		}
 	}

@@ -76,8 +76,8 @@ func (r RegionInfo) String() string {
 	return fmt.Sprintf(`%s ["%s", "%s")`, r.EncodedName(), cell.Escape(r.Start), cell.Escape(r.End))
 }
 
-// endsAfter reports whether row lies below the region's end.
-func (r RegionInfo) endsAfter(row []byte) bool {
+// EndsAfter reports whether row lies below the region's end.
+func (r RegionInfo) EndsAfter(row []byte) bool {
 	return len(r.End) == 0 || bytes.Compare(row, r.End) < 0
 }
 
@@ -94,9 +94,9 @@ func Tile(regions []Region) ([]Region, error) {
 	}
 	for i := 1; i < len(regions); i++ {
 		switch a, b := regions[i-1], regions[i]; {
-		case !b.endsAfter(b.Start):
+		case !b.EndsAfter(b.Start):
 			return nil, corrupt("region %s does not end after its start", b)
-		case a.endsAfter(b.Start):
+		case a.EndsAfter(b.Start):
 			return nil, corrupt("regions %s and %s overlap", a, b)
 		case !bytes.Equal(a.End, b.Start):
 			return nil, corrupt("there is a gap between regions %s and %s", a, b)

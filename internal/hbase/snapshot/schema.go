@@ -30,6 +30,9 @@ type Family struct {
 // AttrReadOnly is the key of Schema.Attributes that makes a table refuse puts and deletes, but not bulk loads.
 const AttrReadOnly = "READONLY"
 
+// AttrRoute tells applications which table has the rows since a cut-over. It is of one table alone, and never copied.
+const AttrRoute = "hshift.route"
+
 // ReadOnly reports whether AttrReadOnly is set.
 func (s *Schema) ReadOnly() bool { return strings.EqualFold(s.Attributes[AttrReadOnly], "true") }
 

@@ -29,6 +29,13 @@ const (
 // length of a ROWPREFIX_FIXED_LENGTH bloom filter.
 const ConfPrefixLength = "RowPrefixBloomFilter.prefix_length"
 
+// The settings that say where HDFS keeps a family's files.
+const (
+	AttrReplicas      = "DFS_REPLICATION"
+	AttrStoragePolicy = "STORAGE_POLICY"
+	ConfStoragePolicy = "hbase.hstore.block.storage.policy"
+)
+
 // Forever is the TTL of a family whose cells never expire, and the most
 // versions that one can keep.
 const Forever = math.MaxInt32
