@@ -147,9 +147,6 @@ func (c choice) mark() (mark *node, offset int64) {
 			return nil, 0
 		}
 	}
-	logical := func(left *node, operator token.Token, right *node) *node {
-		return &node{op: opBinary, typ: boolType, operator: operator, args: []*node{left, right}}
-	}
 	rest := sliceOf(newKey, intLiteral(offset))
 	for _, p := range c.chosen {
 		test := callOf("hasprefix", rest, textLiteral(p.text))

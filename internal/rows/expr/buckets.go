@@ -30,7 +30,7 @@ func (p prefix) choices(n *node, limit int) []*node {
 		if then, otherwise := p.choices(n.args[1], limit), p.choices(n.args[2], limit); then != nil && otherwise != nil {
 			values = slices.Concat(then, otherwise)
 		}
-	case n.op != opKey && !n.calls("col", "hascol"):
+	case n.op != opKey && !n.isColumn():
 		values = p.combinations(n, limit)
 	}
 	if values == nil {

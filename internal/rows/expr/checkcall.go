@@ -20,7 +20,7 @@ func (c *checker) call(x *ast.CallExpr) (*node, error) {
 		}
 		n.args = append(n.args, value)
 	}
-	if f.readsColumn {
+	if n.isColumn() {
 		n.number = int64(c.addColumn(n.args[0].text))
 	}
 	return n, nil

@@ -52,7 +52,7 @@ func (p printer) helper(name string, args ...string) string {
 
 func (p printer) call(n *node, args []string) string {
 	name, column := n.function.name, ""
-	if n.function.readsColumn {
+	if n.isColumn() {
 		column = p.columns[n.number].Parameter
 	}
 	switch {

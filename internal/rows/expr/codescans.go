@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"fmt"
 	"go/token"
-	"slices"
 	"strings"
 
 	"github.com/hshift/hshift/cell"
@@ -81,12 +80,10 @@ func (p printer) part(parts []*node) printedPart {
 			width = 0
 		}
 	}
-	last := len(parts) - 1
-	before := slices.DeleteFunc(slices.Clone(parts[:last]), (*node).isLiteral)
-	_, fixed := fixedWidth(concatOf(before...))
+	bare, fixed := withoutConstants(parts)
 	return printedPart{
 		Text: n.String(), Value: function(ofPrefix(n)), Tail: function(tail), Width: width, Mask: p.bytes(mask),
-		Ordered: p.spelled(fixed && isTail(concatOf(append(before, parts[last])...))), Choices: p.choices(n), Needs: keyBytesNeeded(n),
+		Ordered: p.spelled(fixed && isTail(bare)), Choices: p.choices(n), Needs: keyBytesNeeded(n),
 	}
 }
 
@@ -99,22 +96,16 @@ func isTail(n *node) bool {
 // ofPrefix returns a tree that, given a prefix of the key, fails or has the value of n. It is nil if n needs all of the key, or a column.
 func ofPrefix(n *node) *node {
 	switch {
-	case n.op == opKey, n.calls("col", "hascol"):
+	case n.op == opKey, n.isColumn():
 		return nil
 	case (n.op == opIndex || n.op == opSlice && len(n.args) == 3) && allLiteral(n.args[1:]) && isTail(n.args[0]):
 		return n
 	case n.calls("field") && isCount(n.args[2]) && isTail(n.args[0]):
 		// The field has ended only if there is one more.
 		next := callOf("len", callOf("rest", n.args[0], n.args[1], intLiteral(n.args[2].number+1)))
-		return callOf("cond", &node{op: opBinary, typ: boolType, operator: token.GEQ, args: []*node{next, intLiteral(0)}}, n, textLiteral(nil))
+		return callOf("cond", logical(next, token.GEQ, intLiteral(0)), n, textLiteral(nil))
 	}
-	args := slices.Clone(n.args)
-	for i := range args {
-		if args[i] = ofPrefix(args[i]); args[i] == nil {
-			return nil
-		}
-	}
-	return n.with(args...)
+	return n.withEach(ofPrefix)
 }
 
 func (p printer) choices(n *node) string {

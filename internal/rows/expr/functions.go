@@ -24,8 +24,6 @@ type function struct {
 	width func(call *node) (linear, bool)
 	// lossless promises that the result determines the first argument. OneToOne relies on it and on width.
 	lossless bool
-	// readsColumn says that the first argument names a column.
-	readsColumn bool
 }
 
 // A param describes an argument.
@@ -84,8 +82,8 @@ var functions = slices.Concat([]*function{
 	{name: "parsedate", params: []param{anyBytes, datePattern}, result: intType, build: buildParseDate, lossless: true},
 	{name: "formatdate", params: []param{anyInt, datePattern}, build: buildFormatDate, width: patternWidth},
 
-	{name: "col", params: []param{column, anyBytes.named("default").orNone()}, build: buildCol, readsColumn: true},
-	{name: "hascol", params: []param{column}, result: boolType, build: buildHasCol, readsColumn: true},
+	{name: "col", params: []param{column, anyBytes.named("default").orNone()}, build: buildCol},
+	{name: "hascol", params: []param{column}, result: boolType, build: buildHasCol},
 	{name: "hasprefix", params: []param{anyBytes, part}, result: boolType, build: predicate(bytes.HasPrefix)},
 	{name: "hassuffix", params: []param{anyBytes, part}, result: boolType, build: predicate(bytes.HasSuffix)},
 	{name: "contains", params: []param{anyBytes, part}, result: boolType, build: predicate(bytes.Contains)},

@@ -1,6 +1,9 @@
 package expr
 
-import "bytes"
+import (
+	"bytes"
+	"slices"
+)
 
 // PrefixLength returns the length of the prefix that two new keys share just if
 // their old keys share the first n bytes. It reports false if it knows of none.
@@ -57,13 +60,5 @@ func readsOnly(n *node, allowed func(*node) bool) bool {
 	if allowed(n) {
 		return true
 	}
-	if n.op == opKey || n.op == opCall && n.function.readsColumn {
-		return false
-	}
-	for _, arg := range n.args {
-		if !readsOnly(arg, allowed) {
-			return false
-		}
-	}
-	return true
+	return n.op != opKey && !n.isColumn() && !slices.ContainsFunc(n.args, func(arg *node) bool { return !readsOnly(arg, allowed) })
 }

@@ -23,7 +23,7 @@ type source string
 func (s source) errorAt(offset int, format string, args ...any) error {
 	const context = 70 // characters shown on each side
 	offset = min(offset, len(s))
-	before, after := visible(s[:offset]), visible(s[offset:])
+	before, after := Visible(string(s[:offset])), Visible(string(s[offset:]))
 	if len(before) > context {
 		before = append([]rune("..."), before[len(before)-context:]...)
 	}
@@ -34,14 +34,14 @@ func (s source) errorAt(offset int, format string, args ...any) error {
 		fmt.Sprintf(format, args...), string(before), string(after), len(before), "")
 }
 
-// visible turns line ends and control characters into spaces, so that a caret lines up.
-func visible(s source) []rune {
+// Visible turns line ends and control characters into spaces, so that a caret lines up.
+func Visible(text string) []rune {
 	return []rune(strings.Map(func(r rune) rune {
 		if !unicode.IsPrint(r) {
 			return ' '
 		}
 		return r
-	}, string(s)))
+	}, text))
 }
 
 // offset turns a position in the tree that parse returned into an offset in the text.

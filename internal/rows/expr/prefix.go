@@ -29,7 +29,7 @@ func (p prefix) value(n *node) partial {
 		return partial{textLiteral(p.text), p.whole, true}
 	case n.isLiteral():
 		return partial{node: n, whole: true}
-	case n.calls("col", "hascol"):
+	case n.isColumn():
 		return beginsWith(nil)
 	}
 	args, literals := make([]partial, len(n.args)), make([]*node, len(n.args))

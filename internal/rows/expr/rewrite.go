@@ -30,11 +30,7 @@ func rewrite(n *node, change func(*node) *node) *node {
 	if len(n.args) == 0 {
 		return change(n)
 	}
-	args := make([]*node, len(n.args))
-	for i, arg := range n.args {
-		args[i] = rewrite(arg, change)
-	}
-	return change(n.with(args...))
+	return change(n.withEach(func(arg *node) *node { return rewrite(arg, change) }))
 }
 
 func callOf(name string, args ...*node) *node {
@@ -45,6 +41,11 @@ func callOf(name string, args ...*node) *node {
 // operation returns an integer operation.
 func operation(left *node, operator token.Token, right *node) *node {
 	return simplify(&node{op: opBinary, typ: intType, operator: operator, args: []*node{left, right}})
+}
+
+// logical returns a comparison, or an operation on booleans.
+func logical(left *node, operator token.Token, right *node) *node {
+	return &node{op: opBinary, typ: boolType, operator: operator, args: []*node{left, right}}
 }
 
 // sliceOf returns operand[low:high], or operand[low:] if it is given one bound.

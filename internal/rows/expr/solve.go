@@ -114,16 +114,10 @@ func fromRest(n, whole *node, dropped int64, rest *node) *node {
 			bounds = append(bounds, intLiteral(bound.number-dropped))
 		}
 		return sliceOf(rest, bounds...)
-	case n.op == opKey, n.calls("col", "hascol"):
+	case n.op == opKey, n.isColumn():
 		return nil
 	}
-	args := slices.Clone(n.args)
-	for i := range args {
-		if args[i] = fromRest(args[i], whole, dropped, rest); args[i] == nil {
-			return nil
-		}
-	}
-	return n.with(args...)
+	return n.withEach(func(arg *node) *node { return fromRest(arg, whole, dropped, rest) })
 }
 
 func plainNumber(n *node) string {

@@ -168,7 +168,7 @@ func boundsOf(parts []*node, old cell.Range) (bounds cell.Range, order Order, ok
 	p, first := commonPrefix(old), parts[0]
 	v := p.value(first)
 	bounds, order = cell.PrefixRange(v.text), OrderLost
-	if p.keepsOrder(parts) {
+	if bare, fixed := withoutConstants(parts); fixed && p.value(bare).isTail {
 		order = OrderKept
 	}
 	if v.isTail {
@@ -183,12 +183,13 @@ func boundsOf(parts []*node, old cell.Range) (bounds cell.Range, order Order, ok
 	return bounds, order, !bounds.IsAll() || order == OrderKept
 }
 
-// keepsOrder reports whether parts are the rest of the key, with at most constants put in at fixed places.
-func (p prefix) keepsOrder(parts []*node) bool {
+// withoutConstants joins parts without the constants before the last, and reports whether those stood at fixed places.
+// If what is left is the rest of the key, the parts sort as that does.
+func withoutConstants(parts []*node) (bare *node, fixed bool) {
 	last := len(parts) - 1
 	before := slices.DeleteFunc(slices.Clone(parts[:last]), (*node).isLiteral)
-	_, fixed := fixedWidth(concatOf(before...))
-	return fixed && p.value(concatOf(append(before, parts[last])...)).isTail
+	_, fixed = fixedWidth(concatOf(before...))
+	return concatOf(append(before, parts[last])...), fixed
 }
 
 // boundsOfSlice is boundsOf for a slice of the key that begins within the

@@ -150,6 +150,17 @@ func (n *node) with(args ...*node) *node {
 	return &changed
 }
 
+// withEach returns n with each argument changed, or nil if change gives that for one.
+func (n *node) withEach(change func(*node) *node) *node {
+	args := slices.Clone(n.args)
+	for i := range args {
+		if args[i] = change(args[i]); args[i] == nil {
+			return nil
+		}
+	}
+	return n.with(args...)
+}
+
 // has reports whether n or any node below it passes the test.
 func (n *node) has(test func(*node) bool) bool {
 	return test(n) || slices.ContainsFunc(n.args, func(arg *node) bool { return arg.has(test) })
@@ -157,9 +168,10 @@ func (n *node) has(test func(*node) bool) bool {
 
 func (n *node) readsKey() bool { return n.has(func(n *node) bool { return n.op == opKey }) }
 
-func (n *node) readsColumns() bool {
-	return n.has(func(n *node) bool { return n.op == opCall && n.function.readsColumn })
-}
+func (n *node) readsColumns() bool { return n.has((*node).isColumn) }
+
+// isColumn reports whether n is a call whose first argument names a column.
+func (n *node) isColumn() bool { return n.calls("col", "hascol") }
 
 // calls reports whether n is a call of one of the named functions.
 func (n *node) calls(names ...string) bool {

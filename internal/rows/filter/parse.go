@@ -10,6 +10,7 @@ import (
 
 	"github.com/hshift/hshift/cell"
 	"github.com/hshift/hshift/internal/fault"
+	"github.com/hshift/hshift/internal/rows/expr"
 )
 
 const (
@@ -158,17 +159,7 @@ func (p *parser) expected(wanted string) error {
 // errorAt returns an error that shows the text with a caret under the byte at offset.
 func (p *parser) errorAt(offset int, format string, args ...any) error {
 	const context = 70 // characters shown on each side
-	before, after := printable(p.text[:offset]), printable(p.text[offset:])
+	before, after := expr.Visible(p.text[:offset]), expr.Visible(p.text[offset:])
 	before, after = before[max(0, len(before)-context):], after[:min(len(after), context)]
 	return fault.Newf(fault.ErrUsage, "%s\n    %s%s\n    %*s^", fmt.Sprintf(format, args...), string(before), string(after), len(before), "")
-}
-
-func printable(text string) []rune {
-	runes := []rune(text)
-	for i, r := range runes {
-		if !unicode.IsPrint(r) {
-			runes[i] = ' '
-		}
-	}
-	return runes
 }

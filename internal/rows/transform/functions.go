@@ -2,7 +2,6 @@ package transform
 
 import (
 	"cmp"
-	"encoding/binary"
 	"errors"
 	"fmt"
 	"iter"
@@ -15,6 +14,7 @@ import (
 	"github.com/hshift/hshift/cell"
 	"github.com/hshift/hshift/internal/fault"
 	"github.com/hshift/hshift/internal/hbase/snapshot"
+	"github.com/hshift/hshift/internal/table/source"
 )
 
 // A Function is a program's own map or reduce function.
@@ -169,11 +169,11 @@ func (o *Output) check(c *cell.Cell) error {
 	case o.families != nil && !o.families[string(c.Family)]:
 		return fmt.Errorf("whose family is none of %q; name it in the job's Families", slices.Sorted(maps.Keys(o.families)))
 	}
-	tags := c.Tags
-	for len(tags) >= 3 && binary.BigEndian.Uint16(tags) > 0 && int(binary.BigEndian.Uint16(tags)) <= len(tags)-2 {
-		tags = tags[2+int(binary.BigEndian.Uint16(tags)):]
+	tags, sound := c.Tags, len(c.Tags) <= math.MaxInt16
+	for sound && len(tags) > 0 {
+		_, tags, sound = source.CutTag(tags)
 	}
-	if len(tags) > 0 || len(c.Tags) > math.MaxInt16 {
+	if !sound {
 		return errors.New("whose tags are malformed")
 	}
 	return nil
