@@ -40,19 +40,6 @@ const (
 	version     = "1"
 )
 
-// cellColumns are those of a file of cells. The last may be absent.
-var cellColumns = []string{"row", "family", "qualifier", "timestamp", "type", "value", "tags"}
-
-const (
-	rowColumn = iota
-	familyColumn
-	qualifierColumn
-	timestampColumn
-	typeColumn
-	valueColumn
-	tagsColumn
-)
-
 // Format implements text.Format.
 type Format struct{}
 
@@ -164,15 +151,15 @@ func firstPage(m *format.ColumnMetaData) int64 {
 
 // holdsCells goes by the columns, so that a file stays one of cells when another program has rewritten it.
 func (f *file) holdsCells() bool {
-	if len(f.fields) < tagsColumn || len(f.fields) > len(cellColumns) {
+	if len(f.fields) < text.TagsField || len(f.fields) > len(text.CellFields) {
 		return false
 	}
 	for i, n := range f.fields {
 		want := format.ByteArray
-		if i == timestampColumn {
+		if i == text.TimestampField {
 			want = format.Int64
 		}
-		if n.Name != cellColumns[i] || !n.isFlat() || n.Type.V != want {
+		if n.Name != text.CellFields[i] || !n.isFlat() || n.Type.V != want {
 			return false
 		}
 	}

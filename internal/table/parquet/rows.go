@@ -99,12 +99,12 @@ func (r *rows) Next() bool {
 
 func (r *rows) takeCell() bool {
 	c := &r.cell
-	c.Row, c.Family, c.Qualifier = r.columns[rowColumn].take(), r.columns[familyColumn].take(), r.columns[qualifierColumn].take()
-	c.Type, c.Value = text.CellType(r.columns[typeColumn].take()), r.columns[valueColumn].take()
-	if len(r.columns) > tagsColumn {
-		c.Tags = r.columns[tagsColumn].take()
+	c.Row, c.Family, c.Qualifier = r.columns[text.RowField].take(), r.columns[text.FamilyField].take(), r.columns[text.QualifierField].take()
+	c.Type, c.Value = text.CellType(r.columns[text.TypeField].take()), r.columns[text.ValueField].take()
+	if len(r.columns) > text.TagsField {
+		c.Tags = r.columns[text.TagsField].take()
 	}
-	if stored := r.columns[timestampColumn].take(); stored != nil {
+	if stored := r.columns[text.TimestampField].take(); stored != nil {
 		c.Timestamp = signed(stored)
 	} else if r.err == nil {
 		r.err = unsupported("has no timestamp in row %d, and a cell needs one", r.row)

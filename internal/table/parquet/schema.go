@@ -3,6 +3,7 @@ package parquet
 import (
 	"errors"
 	"fmt"
+	"slices"
 
 	"github.com/parquet-go/parquet-go/deprecated"
 	"github.com/parquet-go/parquet-go/format"
@@ -32,10 +33,7 @@ func (n *node) isFlat() bool { return len(n.children)+int(n.repeats) == 0 }
 // is reports whether the node has an annotation, in its present form or the older one.
 func is[T format.LogicalTypeValue](n *node, older ...deprecated.ConvertedType) bool {
 	_, found := n.LogicalType.Value.(T)
-	for _, converted := range older {
-		found = found || n.ConvertedType.Valid && n.ConvertedType.V == converted
-	}
-	return found
+	return found || n.ConvertedType.Valid && slices.Contains(older, n.ConvertedType.V)
 }
 
 func (f *file) readSchema() error {

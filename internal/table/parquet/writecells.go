@@ -11,6 +11,7 @@ import (
 	"github.com/hshift/hshift/cell"
 	"github.com/hshift/hshift/internal/hbase/snapshot"
 	"github.com/hshift/hshift/internal/rows/verify"
+	"github.com/hshift/hshift/internal/table/text"
 )
 
 // A Writer writes one file. Cells come in HBase's order.
@@ -59,7 +60,7 @@ func NewCellWriter(w io.Writer, schema *snapshot.Schema, zstdForm string, o Opti
 	}
 	var fields []namedNode
 	for i, node := range []parquet.Node{bytesNode(), few(family), bytesNode(), parquet.Int(64), few(parquet.String()), bytesNode(), parquet.Optional(bytesNode())} {
-		fields = append(fields, namedNode{cellColumns[i], node})
+		fields = append(fields, namedNode{text.CellFields[i], node})
 	}
 	return &cellWriter{digester: digester{hashes: o.Digest}, output: newOutput(w, fields, o, parquet.KeyValueMetadata(versionKey, version),
 		parquet.KeyValueMetadata(schemaKey, base64.StdEncoding.EncodeToString(schema.Marshal())), parquet.KeyValueMetadata(zstdFormKey, zstdForm))}
@@ -74,16 +75,16 @@ func (w *cellWriter) Append(c *cell.Cell, newRow bool) error {
 	}
 	w.started = true
 	w.take(c, newRow)
-	w.add(rowColumn, parquet.ByteArrayValue(w.keep(c.Row)), 0, 0)
-	w.add(familyColumn, parquet.ByteArrayValue(w.keep(c.Family)), 0, 0)
-	w.add(qualifierColumn, parquet.ByteArrayValue(w.keep(c.Qualifier)), 0, 0)
-	w.add(timestampColumn, parquet.Int64Value(c.Timestamp), 0, 0)
-	w.add(typeColumn, parquet.ByteArrayValue(w.keep([]byte(c.Type.String()))), 0, 0)
-	w.add(valueColumn, parquet.ByteArrayValue(w.keep(c.Value)), 0, 0)
+	w.add(text.RowField, parquet.ByteArrayValue(w.keep(c.Row)), 0, 0)
+	w.add(text.FamilyField, parquet.ByteArrayValue(w.keep(c.Family)), 0, 0)
+	w.add(text.QualifierField, parquet.ByteArrayValue(w.keep(c.Qualifier)), 0, 0)
+	w.add(text.TimestampField, parquet.Int64Value(c.Timestamp), 0, 0)
+	w.add(text.TypeField, parquet.ByteArrayValue(w.keep([]byte(c.Type.String()))), 0, 0)
+	w.add(text.ValueField, parquet.ByteArrayValue(w.keep(c.Value)), 0, 0)
 	if len(c.Tags) > 0 {
-		w.add(tagsColumn, parquet.ByteArrayValue(w.keep(c.Tags)), 0, 1)
+		w.add(text.TagsField, parquet.ByteArrayValue(w.keep(c.Tags)), 0, 1)
 	} else {
-		w.add(tagsColumn, parquet.NullValue(), 0, 0)
+		w.add(text.TagsField, parquet.NullValue(), 0, 0)
 	}
 	return nil
 }

@@ -88,7 +88,7 @@ func (*file) Columns() []text.Column { return nil }
 // Outline implements text.Container. A part has the records from the first sync at or after its start.
 func (f *file) Outline() (*text.Outline, error) {
 	o := &text.Outline{Unit: "record"}
-	step := min(max(f.size/1024, 1<<20), 256<<20)
+	step := text.ChunkSize(f.size)
 	for start := int64(0); start < f.size; start += step {
 		o.Parts = append(o.Parts, text.Part{Start: start, Bytes: min(step, f.size-start)})
 	}

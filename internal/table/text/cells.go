@@ -16,24 +16,25 @@ import (
 	"github.com/hshift/hshift/internal/table/source"
 )
 
-// cellFields are those of a cell as scan writes it. The last may be absent.
-var cellFields = []string{"row", "family", "qualifier", "timestamp", "type", "value", "tags"}
+// CellFields are those of a cell as scan writes it, and the columns of a file of cells. The last may be absent.
+var CellFields = []string{"row", "family", "qualifier", "timestamp", "type", "value", "tags"}
 
+// The places in CellFields.
 const (
-	rowField = iota
-	familyField
-	qualifierField
-	timestampField
-	typeField
-	valueField
-	tagsField
+	RowField = iota
+	FamilyField
+	QualifierField
+	TimestampField
+	TypeField
+	ValueField
+	TagsField
 )
 
 // A cellParser reads the lines that scan writes. A cell lasts until the next call.
 type cellParser struct {
 	cell      cell.Cell
 	ttl       int64 // of the cell, or 0
-	parts     [tagsField + 1][]byte
+	parts     [TagsField + 1][]byte
 	objects   objectParser
 	unescaped []byte
 	family    []byte // the last that was found sound
@@ -52,7 +53,7 @@ func (p *cellParser) parse(r *reader, format string) (*cell.Cell, error) {
 
 func (p *cellParser) fromFields(fields [][]byte, format string) (*cell.Cell, error) {
 	clear(p.parts[:])
-	least := tagsField
+	least := TagsField
 	if format == TSV {
 		least--
 	}
@@ -61,9 +62,9 @@ func (p *cellParser) fromFields(fields [][]byte, format string) (*cell.Cell, err
 	}
 	copy(p.parts[:], fields)
 	if format == TSV {
-		copy(p.parts[timestampField:], fields[2:])
+		copy(p.parts[TimestampField:], fields[2:])
 		var found bool
-		if p.parts[familyField], p.parts[qualifierField], found = bytes.Cut(fields[1], []byte{':'}); !found {
+		if p.parts[FamilyField], p.parts[QualifierField], found = bytes.Cut(fields[1], []byte{':'}); !found {
 			return nil, fmt.Errorf("has %.80q where FAMILY:QUALIFIER belongs", fields[1])
 		}
 	}
@@ -77,14 +78,14 @@ func (p *cellParser) fromObject(line []byte) (*cell.Cell, error) {
 	}
 	clear(p.parts[:])
 	for _, m := range members {
-		i := slices.Index(cellFields, view(m.name))
+		i := slices.Index(CellFields, view(m.name))
 		if i < 0 || p.parts[i] != nil {
 			return nil, fmt.Errorf("has the member %.80q twice, or it is none of a cell as scan writes it", m.name)
 		}
 		p.parts[i] = m.value
 	}
-	if i := slices.IndexFunc(p.parts[:tagsField], func(part []byte) bool { return part == nil }); i >= 0 {
-		return nil, fmt.Errorf("lacks the member %q", cellFields[i])
+	if i := slices.IndexFunc(p.parts[:TagsField], func(part []byte) bool { return part == nil }); i >= 0 {
+		return nil, fmt.Errorf("lacks the member %q", CellFields[i])
 	}
 	return p.fromParts()
 }
@@ -97,17 +98,17 @@ func (p *cellParser) fromParts() (_ *cell.Cell, err error) {
 		}
 		all, ok := appendUnescaped(p.unescaped, part)
 		if !ok {
-			return nil, fmt.Errorf(`has a bad escape in its %s; write a byte as \xNN and a backslash as \x5C`, cellFields[i])
+			return nil, fmt.Errorf(`has a bad escape in its %s; write a byte as \xNN and a backslash as \x5C`, CellFields[i])
 		}
 		p.parts[i], p.unescaped = all[len(p.unescaped):], all
 	}
 	c := &p.cell
-	c.Row, c.Family, c.Qualifier, c.Value, c.Tags = p.parts[rowField], p.parts[familyField], p.parts[qualifierField], p.parts[valueField], p.parts[tagsField]
-	if c.Timestamp, err = strconv.ParseInt(view(p.parts[timestampField]), 10, 64); err != nil {
-		return nil, fmt.Errorf("has the timestamp %.40q, which is no whole number of milliseconds; a spreadsheet may have rounded it", p.parts[timestampField])
+	c.Row, c.Family, c.Qualifier, c.Value, c.Tags = p.parts[RowField], p.parts[FamilyField], p.parts[QualifierField], p.parts[ValueField], p.parts[TagsField]
+	if c.Timestamp, err = strconv.ParseInt(view(p.parts[TimestampField]), 10, 64); err != nil {
+		return nil, fmt.Errorf("has the timestamp %.40q, which is no whole number of milliseconds; a spreadsheet may have rounded it", p.parts[TimestampField])
 	}
-	if c.Type = CellType(p.parts[typeField]); c.Type == 0 {
-		return nil, fmt.Errorf("has the type %.40q, which is none of %v", p.parts[typeField], cellTypes)
+	if c.Type = CellType(p.parts[TypeField]); c.Type == 0 {
+		return nil, fmt.Errorf("has the type %.40q, which is none of %v", p.parts[TypeField], cellTypes)
 	}
 	return c, p.check()
 }
@@ -238,7 +239,7 @@ func (c *cellCursor) follow() {
 		}
 		c.keepsDeleted = c.settings.KeepsDeleted()
 	}
-	if !sameColumn(now, last.Family, last.Qualifier) {
+	if !(expr.Column{Family: last.Family, Qualifier: last.Qualifier}).Holds(now) {
 		c.versions = 0
 		last.Family = append(last.Family[:0], now.Family...)
 		last.Qualifier = append(last.Qualifier[:0], now.Qualifier...)
@@ -266,7 +267,7 @@ func (c *cellCursor) Look(columns []expr.Column) transform.Lookup {
 		clear(values)
 		for ; more && bytes.Compare(ahead.Origin(), c.Origin()) <= 0; more = ahead.Next() {
 			for i, column := range columns {
-				if values[i] == nil && ahead.origin == c.origin && sameColumn(&ahead.cell, column.Family, column.Qualifier) {
+				if values[i] == nil && ahead.origin == c.origin && column.Holds(&ahead.cell) {
 					buffers[i] = append(buffers[i][:0], ahead.cell.Value...)
 					values[i] = buffers[i]
 				}

@@ -62,8 +62,8 @@ func (h *head) examine(ctx context.Context) error {
 	if err := h.read(ctx); err != nil || len(h.lines) == 0 {
 		return err
 	}
-	if err := h.checkText(); err != nil {
-		return fmt.Errorf("%s %w", f, err)
+	if bytes.IndexByte(h.lines[0].text, 0) >= 0 && !h.AnyBytes && bytes.IndexByte(h.separator, 0) < 0 {
+		return fmt.Errorf("%s has zero bytes, as binary files and UTF-16 without its mark do; pass --charset utf-16le or utf-16be, or --any-bytes if its fields hold them", f)
 	}
 	if len(h.families)+len(h.rules.fields) == 0 && h.KeyField == "" && h.takeAsCells(format) {
 		return nil
@@ -102,14 +102,6 @@ func (h *head) read(ctx context.Context) error {
 	}
 	if r.err != nil {
 		return h.file.readError(r.lines, r.err)
-	}
-	return nil
-}
-
-// checkText refuses lines that no format has.
-func (h *head) checkText() error {
-	if bytes.IndexByte(h.lines[0].text, 0) >= 0 && !h.AnyBytes && bytes.IndexByte(h.separator, 0) < 0 {
-		return errors.New("has zero bytes, as binary files and UTF-16 without its mark do; pass --charset utf-16le or utf-16be, or --any-bytes if its fields hold them")
 	}
 	return nil
 }
@@ -158,14 +150,14 @@ func (h *head) takeAsCells(format string) bool {
 	f, first := h.file, h.lines[0]
 	var parser cellParser
 	if _, err := parser.fromFields(h.split(first, "\t", false), TSV); err == nil && format != JSONL {
-		f.Cells, f.Format, f.Separator, f.Width = true, TSV, '\t', len(cellFields)
+		f.Cells, f.Format, f.Separator, f.Width = true, TSV, '\t', len(CellFields)
 	} else if _, err := parser.fromObject(first.text); err == nil {
 		f.Cells, f.Format = true, JSONL
 	}
 	for _, separator := range h.separators(format) {
 		names := h.split(first, separator, true)
-		if !f.Cells && len(names) >= len(cellFields)-1 &&
-			slices.EqualFunc(names, cellFields[:min(len(names), len(cellFields))], func(a []byte, b string) bool { return strings.EqualFold(strings.TrimSpace(string(a)), b) }) {
+		if !f.Cells && len(names) >= len(CellFields)-1 &&
+			slices.EqualFunc(names, CellFields[:min(len(names), len(CellFields))], func(a []byte, b string) bool { return strings.EqualFold(strings.TrimSpace(string(a)), b) }) {
 			f.Cells, f.Format, f.Width = true, CSV, len(names)
 			f.setSeparator(separator)
 			f.Header, f.Start, f.StartLines = first.text, first.end, first.number
@@ -332,9 +324,9 @@ func (h *head) checkHeader() error {
 	lacks := func(name string) bool {
 		return !slices.ContainsFunc(h.fields, func(f field) bool { return f.isCalled([]byte(name)) })
 	}
-	if len(h.families) == 0 && !slices.ContainsFunc(cellFields[:tagsField], lacks) {
+	if len(h.families) == 0 && !slices.ContainsFunc(CellFields[:TagsField], lacks) {
 		return fmt.Errorf("has the fields of a cell, but not just as scan writes them: on the first line, %s; "+
-			"restore that and see --skip-lines, or pass --family to read the lines as rows", strings.Join(cellFields, ","))
+			"restore that and see --skip-lines, or pass --family to read the lines as rows", strings.Join(CellFields, ","))
 	}
 	return cmp.Or(checkWanted(h.fields, h.wanted), checkFields(h.fields))
 }

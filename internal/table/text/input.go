@@ -142,7 +142,7 @@ func (in *Input) readText(ctx context.Context, o Options, wanted []field, size i
 		return nil, err
 	}
 	if o.chunkSize == nil {
-		o.chunkSize = chunkSize
+		o.chunkSize = ChunkSize
 	}
 	o.Begin(size)
 	return families, in.survey(ctx, o, families)

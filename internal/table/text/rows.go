@@ -1,7 +1,6 @@
 package text
 
 import (
-	"bytes"
 	"encoding/binary"
 	"errors"
 	"fmt"
@@ -341,8 +340,4 @@ func asLong(b []byte) int64 {
 		return -1
 	}
 	return int64(binary.BigEndian.Uint64(b))
-}
-
-func sameColumn(c *cell.Cell, family, qualifier []byte) bool {
-	return bytes.Equal(c.Qualifier, qualifier) && bytes.Equal(c.Family, family)
 }

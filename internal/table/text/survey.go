@@ -38,8 +38,8 @@ type chunk struct {
 	flawLine int64
 }
 
-// chunkSize depends on the file alone, so that its fingerprint does.
-func chunkSize(fileSize int64) int64 { return min(max(fileSize/1024, 1<<20), 256<<20) }
+// ChunkSize is how much of a file is read as one piece. It depends on the file alone, so that its fingerprint does.
+func ChunkSize(fileSize int64) int64 { return min(max(fileSize/1024, 1<<20), 256<<20) }
 
 func (f *File) chunks(size func(int64) int64) (chunks []*chunk) {
 	for from, step := f.Start, size(f.Size); ; from += step {
