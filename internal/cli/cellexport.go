@@ -11,19 +11,18 @@ import (
 
 const csvHeader = "row,family,qualifier,timestamp,type,value,tags\n"
 
-func appendJSONLine(dst []byte, c *cell.Cell) []byte { return append(appendJSONObject(dst, c), '\n') }
-
-func appendCSVCell(dst []byte, c *cell.Cell) []byte {
-	dst = appendCSVField(appendCSVMiddle(appendCSVField(dst, c.Row), c), c.Value)
-	return append(appendCSVField(append(dst, ','), c.Tags), '\n')
+func (v view) appendJSONLine(dst []byte, c *cell.Cell) []byte {
+	return append(v.appendJSON(dst, c), '\n')
 }
 
-// appendCSVMiddle appends what stands between the row and the value.
-func appendCSVMiddle(dst []byte, c *cell.Cell) []byte {
-	dst = appendCSVField(append(dst, ','), c.Family)
+func (v view) appendCSV(dst []byte, c *cell.Cell) []byte {
+	key, value := v(c)
+	dst = appendCSVField(append(key.appendCSV(dst), ','), c.Family)
 	dst = appendCSVField(append(dst, ','), c.Qualifier)
 	dst = strconv.AppendInt(append(dst, ','), c.Timestamp, 10)
-	return append(append(append(dst, ','), c.Type.String()...), ',')
+	dst = append(append(dst, ','), c.Type.String()...)
+	dst = value.appendCSV(append(dst, ','))
+	return append(appendCSVField(append(dst, ','), c.Tags), '\n')
 }
 
 const hexDigits = "0123456789ABCDEF"

@@ -27,12 +27,12 @@ func TestExportLosesNothing(t *testing.T) {
 			"row": string(c.Row), "family": string(c.Family), "qualifier": string(c.Qualifier), "value": string(c.Value),
 			"tags": string(c.Tags), "timestamp": strconv.FormatInt(c.Timestamp, 10), "type": c.Type.String(),
 		}
-		lines, err := csv.NewReader(bytes.NewReader(appendCSVCell([]byte(csvHeader), c))).ReadAll()
+		lines, err := csv.NewReader(bytes.NewReader(view(asBytes).appendCSV([]byte(csvHeader), c))).ReadAll()
 		if err != nil || len(lines) != 2 || len(lines[0]) != len(want) {
 			t.Fatalf("the CSV is %q: %v", lines, err)
 		}
 		var object map[string]json.RawMessage
-		if line := appendJSONLine(nil, c); json.Unmarshal(line, &object) != nil || bytes.IndexByte(line, '\n') != len(line)-1 {
+		if line := view(asBytes).appendJSONLine(nil, c); json.Unmarshal(line, &object) != nil || bytes.IndexByte(line, '\n') != len(line)-1 {
 			t.Fatalf("%q is no line of JSON", line)
 		}
 		for i, name := range lines[0] {

@@ -26,26 +26,42 @@ type cellFormat struct {
 	footer    func(rows int64) string
 }
 
+// A shown is a key or a value, as each format prints it.
+type shown interface {
+	appendPlain(dst []byte) []byte
+	appendTSV(dst []byte) []byte
+	appendCSV(dst []byte) []byte
+	appendJSON(dst []byte) []byte
+}
+
+// A view gives the key and the value to print of a cell. Its methods print the cell in each format.
+type view func(c *cell.Cell) (key, value shown)
+
+// asBytes is the view without --type. Pointers go into the interface without an allocation.
+func asBytes(c *cell.Cell) (key, value shown) { return (*escaped)(&c.Row), (*escaped)(&c.Value) }
+
 func formatFlag(cmd *cobra.Command, target *string) {
 	addFlags(cmd, option.Choice(target, "format", "how to print cells", "shell", "tsv", "csv", "jsonl").Showing("shell"))
 }
 
-// chooseFormat returns what --format and --json ask for. Verbs differ in their shell format.
-func chooseFormat(s streams, name string, shell cellFormat) (cellFormat, error) {
+// chooseFormat returns what --format and --json ask for. With ofRow, the shell's format leaves out the key.
+func chooseFormat(s streams, name string, ofRow bool, v view) (cellFormat, error) {
 	switch {
 	case s.json && name != "":
 		return cellFormat{}, fault.Newf(fault.ErrUsage, "--json and --format %s ask for different things; give only one", name)
 	case s.json:
 		footer := func(rows int64) string { return fmt.Sprintf("\n], \"rows\": %d}\n", rows) }
-		return cellFormat{header: `{"cells": [`, cell: appendJSONCell, separator: ",", footer: footer}, nil
+		return cellFormat{header: `{"cells": [`, cell: v.appendJSONItem, separator: ",", footer: footer}, nil
 	case name == "tsv":
-		return cellFormat{cell: appendTSVCell, footer: noFooter}, nil
+		return cellFormat{cell: v.appendTSV, footer: noFooter}, nil
 	case name == "csv":
-		return cellFormat{header: csvHeader, cell: appendCSVCell, footer: noFooter}, nil
+		return cellFormat{header: csvHeader, cell: v.appendCSV, footer: noFooter}, nil
 	case name == "jsonl":
-		return cellFormat{cell: appendJSONLine, footer: noFooter}, nil
+		return cellFormat{cell: v.appendJSONLine, footer: noFooter}, nil
+	case ofRow:
+		return shellFormat("COLUMN", "CELL", appendColumn, v.appendVersion), nil
 	default:
-		return shell, nil
+		return shellFormat("ROW", "COLUMN+CELL", v.appendKey, v.appendColumnAndVersion), nil
 	}
 }
 
@@ -89,28 +105,21 @@ func appendColumn(dst []byte, c *cell.Cell) []byte {
 	return cell.AppendEscaped(append(cell.AppendEscaped(dst, c.Family), ':'), c.Qualifier)
 }
 
-func appendTSVCell(dst []byte, c *cell.Cell) []byte {
-	dst = appendTSVMiddle(cell.AppendEscaped(dst, c.Row), c)
-	return append(cell.AppendEscaped(dst, c.Value), '\n')
-}
-
-// appendTSVMiddle appends what stands between the row and the value.
-func appendTSVMiddle(dst []byte, c *cell.Cell) []byte {
-	dst = appendColumn(append(dst, '\t'), c)
+func (v view) appendTSV(dst []byte, c *cell.Cell) []byte {
+	key, value := v(c)
+	dst = appendColumn(append(key.appendTSV(dst), '\t'), c)
 	dst = strconv.AppendInt(append(dst, '\t'), c.Timestamp, 10)
-	return append(append(append(dst, '\t'), c.Type.String()...), '\t')
+	dst = append(append(dst, '\t'), c.Type.String()...)
+	return append(value.appendTSV(append(dst, '\t')), '\n')
 }
 
-func appendJSONCell(dst []byte, c *cell.Cell) []byte {
-	return appendJSONObject(append(dst, "\n  "...), c)
+func (v view) appendJSONItem(dst []byte, c *cell.Cell) []byte {
+	return v.appendJSON(append(dst, "\n  "...), c)
 }
 
-func appendJSONObject(dst []byte, c *cell.Cell) []byte {
-	return appendJSONObjectWith(dst, c, &shownValue{text: c.Row}, &shownValue{text: c.Value})
-}
-
-func appendJSONObjectWith(dst []byte, c *cell.Cell, row, value *shownValue) []byte {
-	dst = row.appendJSON(append(dst, `{"row": `...))
+func (v view) appendJSON(dst []byte, c *cell.Cell) []byte {
+	key, value := v(c)
+	dst = key.appendJSON(append(dst, `{"row": `...))
 	dst = appendJSONBytes(append(dst, `, "family": `...), c.Family)
 	dst = appendJSONBytes(append(dst, `, "qualifier": `...), c.Qualifier)
 	dst = strconv.AppendInt(append(dst, `, "timestamp": `...), c.Timestamp, 10)
@@ -158,13 +167,24 @@ func shellFormat(leftTitle, rightTitle string, left, right func(dst []byte, c *c
 	}
 }
 
-// appendShellVersion appends a cell's timestamp, and its value or kind of marker.
-func appendShellVersion(dst []byte, c *cell.Cell) []byte {
+func (v view) appendKey(dst []byte, c *cell.Cell) []byte {
+	key, _ := v(c)
+	return key.appendPlain(dst)
+}
+
+func (v view) appendColumnAndVersion(dst []byte, c *cell.Cell) []byte {
+	dst = appendColumn(append(dst, "column="...), c)
+	return v.appendVersion(append(dst, ", "...), c)
+}
+
+// appendVersion appends a cell's timestamp, and its value or kind of marker.
+func (v view) appendVersion(dst []byte, c *cell.Cell) []byte {
 	dst = strconv.AppendInt(append(dst, "timestamp="...), c.Timestamp, 10)
 	if c.Type != cell.Put {
 		return append(append(dst, ", type="...), c.Type.String()...)
 	}
-	return cell.AppendEscaped(append(dst, ", value="...), c.Value)
+	_, value := v(c)
+	return value.appendPlain(append(dst, ", value="...))
 }
 
 // escaped is bytes that fmt and JSON show as the HBase shell does.
@@ -173,3 +193,8 @@ type escaped []byte
 func (e escaped) String() string { return cell.Escape(e) }
 
 func (e escaped) MarshalText() ([]byte, error) { return cell.AppendEscaped(nil, e), nil }
+
+func (e escaped) appendPlain(dst []byte) []byte { return cell.AppendEscaped(dst, e) }
+func (e escaped) appendTSV(dst []byte) []byte   { return cell.AppendEscaped(dst, e) }
+func (e escaped) appendCSV(dst []byte) []byte   { return appendCSVField(dst, e) }
+func (e escaped) appendJSON(dst []byte) []byte  { return appendJSONBytes(dst, e) }

@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"cmp"
 	"slices"
-	"strconv"
 	"strings"
 	"unicode"
 	"unicode/utf8"
@@ -42,26 +41,27 @@ type printing struct {
 	printOptions
 	streams
 	cells cellFormat
+	// typed is nil if keys and values are printed as they are.
+	typed *typedCells
 	// named are the selected columns, if the user has named them all.
 	named []string
-	// ofRow says that the shell's format leaves out the key.
-	ofRow bool
 }
 
 // prepare makes the checks that need no table.
 func (o *printOptions) prepare(s streams, selected endpoint.Selection, ofRow bool) (p printing, err error) {
-	p = printing{printOptions: *o, streams: s, ofRow: ofRow}
+	p = printing{printOptions: *o, streams: s}
 	if o.wide && (selected.Raw || selected.Versions != 1) {
 		return p, fault.Newf(fault.ErrUsage, "--wide has room for one value of each column; leave it out, or --raw and --versions")
 	}
 	if !slices.ContainsFunc(selected.Columns, func(name string) bool { return !strings.Contains(name, ":") }) {
 		p.named = selected.Columns
 	}
-	shell := scanFormat()
-	if ofRow {
-		shell = shellFormat("COLUMN", "CELL", appendColumn, appendShellVersion)
+	v := asBytes
+	if o.wide || len(o.types) > 0 {
+		p.typed = new(typedCells)
+		v = p.typed.decoded
 	}
-	p.cells, err = chooseFormat(s, o.format, shell)
+	p.cells, err = chooseFormat(s, o.format, ofRow, v)
 	return p, err
 }
 
@@ -71,22 +71,22 @@ func (p *printing) printRows(schema *snapshot.Schema, scan func() (cell.Scanner,
 	if err != nil {
 		return err
 	}
-	typed := &typedCells{types: types, limit: limit}
+	if p.typed != nil {
+		p.typed.types, p.typed.limit = types, limit
+	}
 	format := p.cells
 	if p.wide {
-		if format, err = p.wideFormat(typed, scan); err != nil {
+		if format, err = p.wideFormat(p.typed, scan); err != nil {
 			return err
 		}
-	} else if len(p.types) > 0 {
-		format.cell = p.typedFormat(typed)
 	}
 	cells, err := scan()
 	if err != nil {
 		return err
 	}
 	defer cells.Close()
-	if p.wide || len(p.types) > 0 {
-		cells = typed.of(cells)
+	if p.typed != nil {
+		cells = p.typed.of(cells)
 	}
 	return format.print(p.out, cells, limit)
 }
@@ -124,6 +124,9 @@ func (t *typedCells) Next() bool {
 	}
 	return t.err == nil
 }
+
+// decoded is the view of the current cell.
+func (t *typedCells) decoded(*cell.Cell) (key, value shown) { return &t.key, &t.value }
 
 func (t *typedCells) Err() error { return cmp.Or(t.err, t.Scanner.Err()) }
 
@@ -201,36 +204,4 @@ func (v *shownValue) appendJSON(dst []byte) []byte {
 		return append(dst, v.text...)
 	}
 	return text.AppendJSONString(dst, v.text)
-}
-
-// typedFormat returns the function that prints a cell in the chosen format, with its key and value decoded.
-func (p *printing) typedFormat(t *typedCells) func(dst []byte, c *cell.Cell) []byte {
-	object := func(dst []byte, c *cell.Cell) []byte { return appendJSONObjectWith(dst, c, &t.key, &t.value) }
-	switch {
-	case p.json:
-		return func(dst []byte, c *cell.Cell) []byte { return object(append(dst, "\n  "...), c) }
-	case p.format == "jsonl":
-		return func(dst []byte, c *cell.Cell) []byte { return append(object(dst, c), '\n') }
-	case p.format == "csv":
-		return func(dst []byte, c *cell.Cell) []byte {
-			dst = appendCSVMiddle(t.key.appendCSV(dst), c)
-			return append(appendCSVField(append(t.value.appendCSV(dst), ','), c.Tags), '\n')
-		}
-	case p.format == "tsv":
-		return func(dst []byte, c *cell.Cell) []byte {
-			return append(t.value.appendTSV(appendTSVMiddle(t.key.appendTSV(dst), c)), '\n')
-		}
-	}
-	version := func(dst []byte, c *cell.Cell) []byte {
-		if c.Type != cell.Put {
-			return appendShellVersion(dst, c)
-		}
-		return t.value.appendPlain(append(strconv.AppendInt(append(dst, "timestamp="...), c.Timestamp, 10), ", value="...))
-	}
-	if p.ofRow {
-		return shellFormat("", "", appendColumn, version).cell
-	}
-	return shellFormat("", "", func(dst []byte, _ *cell.Cell) []byte { return t.key.appendPlain(dst) }, func(dst []byte, c *cell.Cell) []byte {
-		return version(append(appendColumn(append(dst, "column="...), c), ", "...), c)
-	}).cell
 }

@@ -87,7 +87,7 @@ func (o *indexLookupOptions) run(ctx context.Context, s streams, args []string) 
 	if err != nil {
 		return err
 	}
-	format, err := chooseFormat(s, o.format, scanFormat())
+	format, err := chooseFormat(s, o.format, false, asBytes)
 	if err != nil {
 		return err
 	}
@@ -99,7 +99,7 @@ func (o *indexLookupOptions) run(ctx context.Context, s streams, args []string) 
 	defer found.Close()
 	err = format.print(s.out, found, cmp.Or(o.limit, math.MaxInt64))
 	if found.Stale > 0 {
-		s.note("passed over %s that the data contradicts; `hshift index verify` checks the whole index", words.Plural(found.Stale, "stale hit"))
+		s.Notef("passed over %s that the data contradicts; `hshift index verify` checks the whole index", words.Plural(found.Stale, "stale hit"))
 	}
 	return err
 }

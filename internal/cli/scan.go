@@ -75,15 +75,3 @@ func (o *scanOptions) run(ctx context.Context, s streams, args []string) error {
 		return table.Scan(ctx, rows), nil
 	}, cmp.Or(o.limit, math.MaxInt64))
 }
-
-// scanFormat is how the HBase shell prints a scan.
-func scanFormat() cellFormat {
-	return shellFormat("ROW", "COLUMN+CELL", appendRow, appendColumnAndVersion)
-}
-
-func appendRow(dst []byte, c *cell.Cell) []byte { return cell.AppendEscaped(dst, c.Row) }
-
-func appendColumnAndVersion(dst []byte, c *cell.Cell) []byte {
-	dst = appendColumn(append(dst, "column="...), c)
-	return appendShellVersion(append(dst, ", "...), c)
-}

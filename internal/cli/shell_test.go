@@ -59,7 +59,7 @@ func putBatches(text string, failAt int) (batches []string, err error) {
 	err = o.putLines(strings.NewReader(text), &snapshot.Schema{Families: []snapshot.Family{{Name: "a"}}}, func(cells []*cell.Cell) error {
 		var batch []byte
 		for _, c := range cells {
-			batch = appendTSVCell(batch, c)
+			batch = view(asBytes).appendTSV(batch, c)
 		}
 		if batches = append(batches, string(batch)); len(batches) == failAt {
 			return errors.New("injected")
