@@ -37,7 +37,7 @@ func Analysis(w io.Writer, result *analyze.Result) {
 	}
 	fmt.Fprintf(w, "\nVerdict: %s (%s confidence)\n", r.Verdict, r.Confidence)
 	for _, sentence := range r.Evidence {
-		Wrapped(w, "  - ", sentence)
+		wrapped(w, "  - ", sentence)
 	}
 	if r.InPlace != "" {
 		fmt.Fprintf(w, "\nTo cure it in place, while the table stays in service:\n  %s\nOr with a copy, which needs a cut-over:\n  %s\n", r.InPlace, r.Command)
@@ -68,11 +68,11 @@ func (r *analysis) Facts() []fact {
 	if r.Shape.MinLength < r.Shape.MaxLength {
 		length = fmt.Sprintf("%d to %s", r.Shape.MinLength, length)
 	}
-	facts = append(facts, fact{"Key", r.Shape.Description}, fact{"", fmt.Sprintf("%s, such as %s", length, Shorten(r.Shape.Example, 64))},
+	facts = append(facts, fact{"Key", r.Shape.Description}, fact{"", fmt.Sprintf("%s, such as %s", length, shorten(r.Shape.Example, 64))},
 		fact{"Newest writes", describeNewest(r.Newest)})
 	name := "Heavy prefixes"
 	for _, p := range r.Prefixes {
-		text := fmt.Sprintf("%s has %s of the bytes", Shorten(p.Prefix, keyTextLength), analyze.Percent(p.Share))
+		text := fmt.Sprintf("%s has %s of the bytes", shorten(p.Prefix, keyTextLength), analyze.Percent(p.Share))
 		if r.Today.Newest != nil {
 			text += fmt.Sprintf(" and %s of the newest writes", analyze.Percent(p.NewestShare))
 		}
@@ -81,7 +81,7 @@ func (r *analysis) Facts() []fact {
 	}
 	name = Either(r.Sample.Exact, "Widest rows", "Widest rows seen")
 	for _, row := range r.WidestRows {
-		facts = append(facts, fact{name, words.Size(row.CellBytes) + " in " + Shorten(row.Row, keyTextLength)})
+		facts = append(facts, fact{name, words.Size(row.CellBytes) + " in " + shorten(row.Row, keyTextLength)})
 		name = ""
 		if row.CellBytes < 1<<10 {
 			break // the next are no more worth a line
@@ -102,7 +102,7 @@ func (r *analysis) roundRows(rows int64) int64 {
 func describeNewest(n analyze.Newest) string {
 	switch n.Basis {
 	case analyze.ByTimestamp:
-		return fmt.Sprintf("the last %s of the bytes, since %s", analyze.Percent(n.Share), Stamp(n.Since))
+		return fmt.Sprintf("the last %s of the bytes, since %s", analyze.Percent(n.Share), stamp(n.Since))
 	case analyze.ByKeyOrder:
 		return fmt.Sprintf("taken to be the %s with the highest keys", analyze.Percent(n.Share))
 	}
@@ -116,8 +116,8 @@ type regionGroup struct {
 	regions int
 }
 
-func groupAnalyzed(regions []analyze.Region, most int) (groups []regionGroup) {
-	for chunk := range slices.Chunk(regions, (len(regions)+most-1)/most) {
+func groupAnalyzed(regions []analyze.Region) (groups []regionGroup) {
+	for chunk := range slices.Chunk(regions, (len(regions)+maxBars-1)/maxBars) {
 		g := regionGroup{analyze.Region{Start: chunk[0].Start}, len(chunk)}
 		for _, r := range chunk {
 			g.Files += r.Files
@@ -139,7 +139,7 @@ func isLive(regions []analyze.Region) bool {
 }
 
 func printRegions(w io.Writer, r *analysis) {
-	groups, live := groupAnalyzed(r.Regions, maxBars), isLive(r.Regions)
+	groups, live := groupAnalyzed(r.Regions), isLive(r.Regions)
 	var largest int64
 	var busiest float64
 	for _, g := range groups {
@@ -155,7 +155,7 @@ func printRegions(w io.Writer, r *analysis) {
 		const steps = 1000
 		requests := cmp.Or(g.Requests, new(analyze.Requests))
 		rows = append(rows, []string{
-			Shorten(cmp.Or(g.Start, "(start)"), labelWidth), words.Count(g.Files), words.Count(r.roundRows(g.Rows)),
+			shorten(cmp.Or(g.Start, "(start)"), labelWidth), words.Count(g.Files), words.Count(r.roundRows(g.Rows)),
 			words.Size(g.StoredBytes), bar(g.StoredBytes, largest),
 			analyze.Percent(g.NewestShare), bar(int64(steps*g.NewestShare), int64(steps*busiest)),
 			words.Count(requests.Reads), words.Count(requests.Writes),
@@ -221,7 +221,7 @@ func printCandidates(w io.Writer, r *analysis) {
 		number := fmt.Sprintf("  %d  ", i+2)
 		fmt.Fprintln(w, number+c.Key)
 		if c.Remark != "" {
-			Wrapped(w, strings.Repeat(" ", len(number)+2), c.Remark)
+			wrapped(w, strings.Repeat(" ", len(number)+2), c.Remark)
 		}
 	}
 }

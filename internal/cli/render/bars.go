@@ -35,7 +35,7 @@ func groupRegions(regions []job.RegionReport) (bars []bar) {
 
 func printBars(w io.Writer, bars []bar, full int64) {
 	for _, b := range bars {
-		line := fmt.Sprintf("  %-*s %10s %s", labelWidth, Shorten(cmp.Or(b.start, "(start)"), labelWidth), words.Size(b.size), drawBar(b.size, full, barWidth))
+		line := fmt.Sprintf("  %-*s %10s %s", labelWidth, shorten(cmp.Or(b.start, "(start)"), labelWidth), words.Size(b.size), drawBar(b.size, full, barWidth))
 		if b.regions > 1 {
 			line += fmt.Sprintf(" (the largest of %d)", b.regions)
 		}

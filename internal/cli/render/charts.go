@@ -93,7 +93,7 @@ func newChart(title string, regions []sizedRegion) chart {
 		r := slices.MaxFunc(group, func(a, b sizedRegion) int { return cmp.Compare(a.size, b.size) })
 		tip := words.Size(r.size)
 		if r.start != "" {
-			tip += " from " + Shorten(r.start, 80)
+			tip += " from " + shorten(r.start, 80)
 		}
 		c.Columns = append(c.Columns, column{Tip: tip, Hot: float64(r.size) >= analyze.SkewedRatio*mean, size: r.size})
 	}
@@ -134,7 +134,7 @@ func (p page) TimeSpan() string {
 	if len(times) == 1 {
 		return "Nearly all cells have one timestamp, so there is one column."
 	}
-	return fmt.Sprintf("The columns hold equal bytes; the first begins at %s and the last at %s.", Stamp(times[0]), Stamp(times[len(times)-1]))
+	return fmt.Sprintf("The columns hold equal bytes; the first begins at %s and the last at %s.", stamp(times[0]), stamp(times[len(times)-1]))
 }
 
 func newHeatMap(title, key string, o analyze.Outcome) heatMap {
@@ -171,7 +171,7 @@ func (p page) RegionList() regionList {
 		list.Regions = list.Regions[:listedRegions]
 	}
 	for i, r := range list.Regions {
-		list.Regions[i].Start = Shorten(cmp.Or(r.Start, "(start)"), 120)
+		list.Regions[i].Start = shorten(cmp.Or(r.Start, "(start)"), 120)
 		list.Regions[i].Rows = p.Analysis.roundRows(r.Rows)
 	}
 	return list

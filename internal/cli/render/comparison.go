@@ -19,7 +19,7 @@ func BeforeAndAfter(w io.Writer, c *analyze.Comparison) {
 			newest = analyze.Times(r.Today.Newest.Ratio) + "× in the busiest region"
 		}
 		for row, text := range []string{
-			Either(i == 0, "Before", "After"), r.Table, Shorten(r.Shape.Description, keyTextLength), words.Count(len(r.Regions)), words.Size(r.StoredBytes),
+			Either(i == 0, "Before", "After"), r.Table, shorten(r.Shape.Description, keyTextLength), words.Count(len(r.Regions)), words.Size(r.StoredBytes),
 			analyze.Times(r.Today.StoredRatio) + "× the mean", newest, string(r.Verdict),
 		} {
 			rows[row] = append(rows[row], text)
@@ -39,7 +39,7 @@ func BeforeAndAfter(w io.Writer, c *analyze.Comparison) {
 	}
 	fmt.Fprintf(w, "\nOutcome: %s\n", c.Outcome)
 	for _, sentence := range c.Findings {
-		Wrapped(w, "  - ", sentence)
+		wrapped(w, "  - ", sentence)
 	}
 	if c.Command != "" {
 		fmt.Fprintf(w, "\nTo cure what is left:\n  %s\n", c.Command)

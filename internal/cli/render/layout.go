@@ -17,8 +17,8 @@ func Table(w io.Writer, rows func(w io.Writer)) {
 	_ = table.Flush() // stdout remembers its own errors
 }
 
-// Stamp writes a cell's timestamp as a time, if it can be one.
-func Stamp(ts int64) string {
+// stamp writes a cell's timestamp as a time, if it can be one.
+func stamp(ts int64) string {
 	const year1973, year2286 = 1e11, 1e13
 	if ts < year1973 || ts >= year2286 {
 		return fmt.Sprint("timestamp ", ts)
@@ -48,8 +48,8 @@ func Columns(w io.Writer, align string, rows [][]string) {
 	}
 }
 
-// Wrapped breaks text at spaces, and indents later lines as far as the first.
-func Wrapped(w io.Writer, lead, text string) {
+// wrapped breaks text at spaces, and indents later lines as far as the first.
+func wrapped(w io.Writer, lead, text string) {
 	line := lead
 	for i, word := range strings.Split(text, " ") {
 		if i > 0 && len(line)+len(word) > textWidth {
@@ -69,8 +69,8 @@ func Either(condition bool, yes, no string) string {
 	return no
 }
 
-// Shorten cuts escaped text to a width, and never inside an escape.
-func Shorten(text string, width int) string {
+// shorten cuts escaped text to a width, and never inside an escape.
+func shorten(text string, width int) string {
 	if len(text) <= width {
 		return text
 	}

@@ -78,7 +78,7 @@ func printPlan(w io.Writer, result migrate.Result) {
 		} else {
 			fmt.Fprintf(w, "Expected\t%s, about %s\n", words.Plural(r.Estimate.Regions, "region"), words.Size(r.Estimate.TargetBytes))
 			if splits := r.Estimate.Splits; len(splits) > 0 {
-				fmt.Fprintf(w, "Splits\t%s\n", Shorten(strings.Join(splits, ", "), 100))
+				fmt.Fprintf(w, "Splits\t%s\n", shorten(strings.Join(splits, ", "), 100))
 			}
 			fmt.Fprintf(w, "Scratch\t%s\n", describeScratch(r.Estimate.ScratchBytes))
 		}
@@ -106,7 +106,7 @@ func wrapList(items []string, width int, newLine string) string {
 
 func printExamples(w io.Writer, r *job.Report) {
 	for _, e := range r.Estimate.Examples {
-		fmt.Fprintf(w, "\t%s -> %s\n", Shorten(e.Old, 60), Shorten(e.New, 60))
+		fmt.Fprintf(w, "\t%s -> %s\n", shorten(e.Old, 60), shorten(e.New, 60))
 	}
 }
 
@@ -234,24 +234,43 @@ func printLines(w io.Writer, t *job.TextReport) {
 
 // Migration shows a finished job and its further outputs, or the plan of a dry run.
 func Migration(w io.Writer, r *migrate.Result, dryRun bool) {
+	printOutput(w, *r, dryRun, printResult)
+	for _, other := range r.Outputs {
+		fmt.Fprintln(w)
+		printOutput(w, other, dryRun, printBriefResult)
+	}
+	if dryRun {
+		fmt.Fprintln(w, "\nDry run: nothing was changed.")
+	}
+}
+
+// printOutput shows one output, with printDone if this run has written it.
+func printOutput(w io.Writer, r migrate.Result, dryRun bool, printDone func(io.Writer, migrate.Result)) {
 	switch {
 	case r.Solr != nil:
 		printSolr(w, r.Solr)
 	case r.Round != nil:
 		printRefreshed(w, r.Round, dryRun)
 	case dryRun:
-		printPlan(w, *r)
+		printPlan(w, r)
 	case r.AlreadyDone:
-		printAlreadyDone(w, *r)
+		printAlreadyDone(w, r)
 	default:
-		if printResult(w, *r); r.Refreshed {
+		if printDone(w, r); r.Refreshed {
 			fmt.Fprintln(w, "The new copy has replaced the old one.")
 		}
-		printNextStep(w, *r)
+		printNextStep(w, r)
 	}
-	if printOutputs(w, r.Outputs, dryRun); dryRun {
-		fmt.Fprintln(w, "\nDry run: nothing was changed.")
+}
+
+// printBriefResult is printResult for an output after the first.
+func printBriefResult(w io.Writer, r migrate.Result) {
+	what := "Table " + r.Table
+	if r.Index != nil {
+		what = fmt.Sprintf("Index %s on %s", r.Table, r.Index)
 	}
+	fmt.Fprintf(w, "%s: %s in %s; %s.\n", what, words.Plural(r.Rows, "row"), summarize(r.After), describeProof(r.Report))
+	printLedger(w, r.Ledger)
 }
 
 // Demo shows the job of `hshift demo`.
@@ -297,32 +316,6 @@ func printSolr(w io.Writer, b *endpoint.SolrBuild) {
 		return
 	}
 	fmt.Fprintf(w, "Sent %s to %s, and %s.\n", words.Entries(b.Entries), b.Target, Either(b.Verified, "verified them", "did not read them back"))
-}
-
-// printOutputs shows the outputs after the first.
-func printOutputs(w io.Writer, results []migrate.Result, dryRun bool) {
-	for _, r := range results {
-		fmt.Fprintln(w)
-		if r.Solr != nil {
-			printSolr(w, r.Solr)
-			continue
-		}
-		if dryRun {
-			printPlan(w, r)
-			continue
-		}
-		if r.AlreadyDone {
-			printAlreadyDone(w, r)
-			continue
-		}
-		what := "Table " + r.Table
-		if r.Index != nil {
-			what = fmt.Sprintf("Index %s on %s", r.Table, r.Index)
-		}
-		fmt.Fprintf(w, "%s: %s in %s; %s.\n", what, words.Plural(r.Rows, "row"), summarize(r.After), describeProof(r.Report))
-		printLedger(w, r.Ledger)
-		printNextStep(w, r)
-	}
 }
 
 // Load shows what a bulk load did.

@@ -15,7 +15,7 @@ import (
 func printParquetPlan(w io.Writer, r *job.Report) {
 	fmt.Fprintf(w, "Compression\t%s\n", r.Parquet.Compression)
 	if columns := r.Parquet.Columns; len(columns) > 0 {
-		fmt.Fprintf(w, "Columns\t%s%s\n", Shorten("key, "+strings.Join(columns, ", "), 200), Either(r.State == job.Done, "", " (in a sample of the rows)"))
+		fmt.Fprintf(w, "Columns\t%s%s\n", shorten("key, "+strings.Join(columns, ", "), 200), Either(r.State == job.Done, "", " (in a sample of the rows)"))
 	}
 }
 

@@ -22,7 +22,7 @@ func ResplitPlan(w io.Writer, r *regions.Resplit) {
 func printKeys(w io.Writer, step string, keys []string) {
 	const most = 50
 	for _, key := range keys[:min(len(keys), most)] {
-		fmt.Fprintf(w, "  %s %s\n", step, Shorten(key, keyTextLength))
+		fmt.Fprintf(w, "  %s %s\n", step, shorten(key, keyTextLength))
 	}
 	if len(keys) > most {
 		fmt.Fprintf(w, "  %s %s more\n", step, words.Count(len(keys)-most))
