@@ -47,7 +47,7 @@ func readDefinitions(s streams, definitions []string, take func(name, value stri
 			return nil, fault.Newf(fault.ErrUsage, "-D%s: %w", name, err)
 		}
 		if family, _, _ := strings.Cut(name, "."); !known && family != "fs" && family != "dfs" {
-			s.note("-D%s has no effect on hshift", name)
+			s.Notef("-D%s has no effect on hshift", name)
 		}
 		properties[name] = value
 	}

@@ -52,11 +52,3 @@ func (o *expressionOptions) load(ctx context.Context, s streams) (key *expr.Expr
 	}
 	return transform.RequireKey(table.Schema)
 }
-
-// storedKey returns the expression that a table must store.
-// noteAssumptions says for which keys an inverse is right.
-func noteAssumptions(s streams, inverse *expr.Inverse) {
-	for _, assumption := range inverse.Assumes {
-		s.note("this assumes that in each old row, %s", assumption)
-	}
-}

@@ -12,6 +12,8 @@ import (
 	"testing"
 
 	"github.com/hshift/hshift/cell"
+	"github.com/hshift/hshift/internal/endpoint"
+	"github.com/hshift/hshift/internal/job"
 	"github.com/hshift/hshift/internal/rows/expr"
 )
 
@@ -64,6 +66,14 @@ func TestScanOfOldKeys(t *testing.T) {
 	}
 }
 
+// noteTaker prints notes, and expects no progress.
+type noteTaker struct {
+	job.Observer
+	strings.Builder
+}
+
+func (n *noteTaker) Note(text string) { fmt.Fprintf(n, "note: %s\n", text) }
+
 func TestKeysFromStdin(t *testing.T) {
 	for _, c := range []struct{ stdin, want string }{
 		{"\uFEFFa\r\n\r\n\\x00\r\nlast", `["a" "\x00" "last"] <nil> `},
@@ -75,8 +85,9 @@ func TestKeysFromStdin(t *testing.T) {
 		{strings.Repeat("b", 40_000), `: it has 40000 bytes`},
 	} {
 		var keys []string
-		var notes strings.Builder
-		err := eachKey(t.Context(), streams{in: strings.NewReader(c.stdin), err: &notes}, nil, func(key []byte) error {
+		var notes noteTaker
+		session := &endpoint.Session{Config: endpoint.Config{Observer: &notes}}
+		err := eachKey(t.Context(), streams{in: strings.NewReader(c.stdin), Session: session}, nil, func(key []byte) error {
 			keys = append(keys, string(key))
 			return nil
 		})

@@ -77,7 +77,7 @@ func (o *keyCodeOptions) run(ctx context.Context, s streams, args []string) erro
 		return err
 	}
 	if !slices.ContainsFunc(vectors, func(v expr.Vector) bool { return v.Err == nil }) {
-		s.note("the expression refuses the keys of all test vectors; give some real keys as arguments")
+		s.Notef("the expression refuses the keys of all test vectors; give some real keys as arguments")
 	}
 	result := vectorsResult{Expression: key.String()}
 	for _, v := range vectors {

@@ -51,14 +51,7 @@ func (o *keyEncodeOptions) run(ctx context.Context, s streams, args []string) er
 		return err
 	}
 	evaluator, result := key.NewEvaluator(), convertedKeys{Expression: key.String(), Keys: []keyPair{}}
-	err = eachKey(ctx, s, args, func(old []byte) error {
-		encoded, err := evaluator.Eval(old, values)
-		if err != nil {
-			return err
-		}
-		return result.add(s, keyPair{old, encoded}, encoded)
-	})
-	return result.finish(s, err)
+	return result.convert(ctx, s, args, func(old []byte) ([]byte, error) { return evaluator.Eval(old, values) })
 }
 
 // columnValues returns the values of the expression's columns. Those that no flag names are absent.
@@ -118,20 +111,12 @@ func (o *keyDecodeOptions) run(ctx context.Context, s streams, args []string) er
 	if err != nil {
 		return fmt.Errorf("the expression has no inverse: %w", err)
 	}
-	noteAssumptions(s, inverse)
+	s.NoteAssumptions(inverse.Assumes)
 	result := convertedKeys{Expression: key.String(), Inverse: inverse.Expr.String(), Assumes: inverse.Assumes, Keys: []keyPair{}}
 	if o.inverse {
 		return s.print(result, func(w io.Writer) { fmt.Fprintln(w, result.Inverse) })
 	}
-	decoder := inverse.NewDecoder()
-	err = eachKey(ctx, s, args, func(encoded []byte) error {
-		old, err := decoder.Decode(encoded)
-		if err != nil {
-			return err
-		}
-		return result.add(s, keyPair{old, encoded}, old)
-	})
-	return result.finish(s, err)
+	return result.convert(ctx, s, args, inverse.NewDecoder().Decode)
 }
 
 // convertedKeys is the result of encode and decode. Text is printed as it comes, and JSON at the end.
@@ -147,16 +132,21 @@ type keyPair struct {
 	New escaped `json:"new_key"`
 }
 
-func (c *convertedKeys) add(s streams, pair keyPair, answer escaped) (err error) {
-	if s.json {
-		c.Keys = append(c.Keys, keyPair{bytes.Clone(pair.Old), bytes.Clone(pair.New)})
-	} else {
-		_, err = fmt.Fprintln(s.out, answer)
-	}
-	return err
-}
-
-func (c *convertedKeys) finish(s streams, err error) error {
+// convert prints the answer to each key, which is a new one if c has an Inverse.
+func (c *convertedKeys) convert(ctx context.Context, s streams, args []string, answerTo func(key []byte) ([]byte, error)) error {
+	err := eachKey(ctx, s, args, func(key []byte) error {
+		answer, err := answerTo(key)
+		switch {
+		case err != nil:
+		case !s.json:
+			_, err = fmt.Fprintln(s.out, escaped(answer))
+		case c.Inverse == "":
+			c.Keys = append(c.Keys, keyPair{Old: bytes.Clone(key), New: bytes.Clone(answer)})
+		default:
+			c.Keys = append(c.Keys, keyPair{Old: bytes.Clone(answer), New: bytes.Clone(key)})
+		}
+		return err
+	})
 	if err != nil {
 		return err
 	}

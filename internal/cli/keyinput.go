@@ -37,7 +37,7 @@ func eachKey(ctx context.Context, s streams, args []string, use func(key []byte)
 		return nil
 	}
 	// Spaces cannot be refused or trimmed, since scan prints those of a key as they are.
-	noteSpace := sync.OnceFunc(func() { s.note("a line begins or ends with a space, which counts as part of its key") })
+	noteSpace := sync.OnceFunc(func() { s.Notef("a line begins or ends with a space, which counts as part of its key") })
 	return eachLine(ctx, s.in, func(line string) error {
 		if strings.ContainsFunc(line, unicode.IsControl) {
 			return fault.Newf(fault.ErrUsage, `it holds a tab or another control character; give one key on each line, in UTF-8, with such bytes as \xNN`)

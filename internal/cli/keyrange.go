@@ -70,7 +70,7 @@ func (o *keyRangeOptions) run(ctx context.Context, s streams, _ []string) error 
 	if inverse, err := key.Inverse(); err != nil {
 		result.Loss = err.Error()
 	} else {
-		noteAssumptions(s, inverse)
+		s.NoteAssumptions(inverse.Assumes)
 		result.Assumes = inverse.Assumes
 	}
 	return s.print(result, result.print)

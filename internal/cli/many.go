@@ -5,7 +5,9 @@ import (
 	"errors"
 	"io"
 
+	"github.com/hshift/hshift/internal/cli/render"
 	"github.com/hshift/hshift/internal/many"
+	"github.com/hshift/hshift/internal/migrate"
 )
 
 const patternHelp = `A * in the name of a live table makes it a pattern; put it in single quotes. In
@@ -21,11 +23,11 @@ type tableJSON struct {
 	Error  *failure `json:"error,omitempty"`
 }
 
-func tablesJSON[R any](outcomes []many.Outcome[R], document func(*R) any) map[string]any {
+func tablesJSON[R any](outcomes []many.Outcome[R]) map[string]any {
 	tables := make([]tableJSON, len(outcomes))
 	for i, o := range outcomes {
 		if tables[i] = (tableJSON{Source: o.Source, Target: o.Target}); o.Result != nil {
-			tables[i].Result = document(o.Result)
+			tables[i].Result = documentOf(o.Result)
 		}
 		if o.Err != nil {
 			tables[i].Error = new(newFailure(o.Err, o.Err.Error(), errors.Is(o.Err, many.ErrNotBegun) || errors.Is(o.Err, context.Canceled)))
@@ -34,12 +36,18 @@ func tablesJSON[R any](outcomes []many.Outcome[R], document func(*R) any) map[st
 	return map[string]any{"tables": tables}
 }
 
-func itself[R any](r *R) any { return r }
+// documentOf returns what --json prints of a result.
+func documentOf(result any) any {
+	if verdicts, ok := result.(*[]migrate.Verdict); ok {
+		return render.VerdictsJSON(*verdicts)
+	}
+	return result
+}
 
 // printTables prints the outcomes, if the work has come as far as to have some, and returns its error.
 func printTables[R any](s streams, outcomes []many.Outcome[R], err error, text func(io.Writer, []many.Outcome[R])) error {
 	if outcomes == nil {
 		return err
 	}
-	return errors.Join(err, s.print(tablesJSON(outcomes, itself), func(w io.Writer) { text(w, outcomes) }))
+	return errors.Join(err, s.print(tablesJSON(outcomes), func(w io.Writer) { text(w, outcomes) }))
 }

@@ -88,7 +88,7 @@ func writePage(s streams, name string, analysis *analyze.Result, job *migrate.Re
 		return nil
 	}
 	if err = render.WritePage(name, analysis, job, jobOnly); err == nil {
-		s.note("wrote %s", name)
+		s.Notef("wrote %s", name)
 	}
 	return err
 }

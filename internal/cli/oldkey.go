@@ -27,7 +27,7 @@ func newKeyOf(s streams, schema *snapshot.Schema, old []byte) ([]byte, error) {
 		decoded, _ = inverse.NewDecoder().Decode(row)
 	}
 	if !bytes.Equal(decoded, old) {
-		s.note("the new key is %s, which other old keys may have become too", escaped(row))
+		s.Notef("the new key is %s, which other old keys may have become too", escaped(row))
 	}
 	return row, nil
 }

@@ -124,10 +124,10 @@ func (o *exportOptions) run(ctx context.Context, s streams, _ []string) error {
 	if o.export.Cluster, err = o.targetCluster(client.WithConfDir(o.targetConf)); err != nil {
 		return err
 	}
-	o.export.Bandwidth, o.export.Note = o.bandwidth, func(text string) { s.note("%s", text) }
+	o.export.Bandwidth, o.export.Note = o.bandwidth, s.Observer.Note
 	o.export.Workers = min(cmp.Or(o.mappers, defaultMappers), maxMappers)
 	if o.mappers > 1 && o.bandwidth > 0 {
-		s.note("--bandwidth caps the whole export at %s/s; ExportSnapshot allows that much to each mapper", words.Size(o.bandwidth))
+		s.Notef("--bandwidth caps the whole export at %s/s; ExportSnapshot allows that much to each mapper", words.Size(o.bandwidth))
 	}
 	o.export.Progress = exportProgress(s.err)
 	r, err := export.Run(ctx, o.export)
@@ -135,7 +135,7 @@ func (o *exportOptions) run(ctx context.Context, s streams, _ []string) error {
 		return err
 	}
 	if r.AccessIgnored {
-		s.note("%s has no owners or permissions, so --chuser, --chgroup and --chmod had no effect", o.export.To)
+		s.Notef("%s has no owners or permissions, so --chuser, --chgroup and --chmod had no effect", o.export.To)
 	}
 	return s.print(exportResult{r.Dir.Base(), r.Dir.String(), r.Files, r.Bytes, r.CopiedFiles, r.CopiedBytes}, func(w io.Writer) {
 		fmt.Fprintf(w, "Exported %s: %s, %s", r.Dir, words.Plural(r.Files, "file"), words.Size(r.Bytes))

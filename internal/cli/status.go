@@ -36,7 +36,7 @@ snapshots and the space that they hold.`),
 			if outcomes == nil {
 				return err
 			}
-			document := tablesJSON(outcomes, itself)
+			document := tablesJSON(outcomes)
 			document["other_snapshots"] = others
 			return errors.Join(err, s.print(document, func(w io.Writer) { render.Jobs(w, outcomes, others) }))
 		}

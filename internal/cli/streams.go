@@ -51,7 +51,7 @@ func action(run func(ctx context.Context, s streams, args []string) error) func(
 		}
 		defer func() {
 			if err := s.metrics.Stop(exitCode(err)); err != nil { // the work itself is done
-				s.note("%v", err)
+				progress.Note(err.Error())
 			}
 		}()
 		return endpoint.Run(cmd.Context(), config, func(ctx context.Context, session *endpoint.Session) error {
@@ -92,9 +92,4 @@ func (s streams) print(result any, text func(w io.Writer)) error {
 // done prints the result of a change, with a sentence as its text.
 func (s streams) done(result any, format string, args ...any) error {
 	return s.print(result, func(w io.Writer) { fmt.Fprintf(w, format+"\n", args...) })
-}
-
-// note tells the user something that is not part of the result.
-func (s streams) note(format string, args ...any) {
-	fmt.Fprintf(s.err, "note: %s\n", fmt.Sprintf(format, args...))
 }

@@ -46,7 +46,7 @@ random lower-case hex digits, decimal digits or bytes.`, tableHelp, settingsHelp
 	addFlags(cmd, option.Repeated(&o.families, "family", "FAMILY", "a column family and its settings", parseFamilySpec))
 	tableSettingsFlag(cmd, &o.settings, "a setting of the table")
 	addFlags(cmd, option.Repeated(&o.coprocessors, "coprocessor", "COPROCESSOR", "a coprocessor", parseCoprocessor))
-	addFlags(cmd, option.Splits(&o.splits, "splits", "the keys at which regions begin"))
+	addFlags(cmd, option.Splits(&o.splits, "the keys at which regions begin"))
 	cmd.Flags().StringVar(&o.splitsFile, "splits-file", "", "a `FILE` with a split key on each line")
 	addFlags(cmd, option.Count(&o.regions, "regions", 1, 100_000, "the number of regions, with --split-by"))
 	addFlags(cmd, option.Choice(&o.splitBy, "split-by", "what the keys begin with", "hex", "decimal", "uniform"))

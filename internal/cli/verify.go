@@ -36,7 +36,8 @@ that SOURCE may. If the tables differ, the rows are named and the exit code is 3
 			return err
 		}
 		if many.IsPattern(job.Spec.Source.Location) {
-			return verifyTables(ctx, s, job.Spec, targetSnapshot)
+			outcomes, err := many.Verify(ctx, s.Session, job.Spec, targetSnapshot)
+			return printTables(s, outcomes, err, render.Comparisons)
 		}
 		verdicts, err := migrate.Verify(ctx, s.Session, job.Spec, targetSnapshot)
 		if verdicts == nil {
@@ -51,13 +52,4 @@ that SOURCE may. If the tables differ, the rows are named and the exit code is 3
 	addFlags(cmd, option.Text(&targetSnapshot, "target-snapshot", "the `NAME` of the snapshot to compare with, where the target has several"))
 	addMetricsFlags(cmd)
 	return cmd
-}
-
-func verifyTables(ctx context.Context, s streams, spec migrate.Spec, targetSnapshot string) error {
-	outcomes, err := many.Verify(ctx, s.Session, spec, targetSnapshot)
-	if outcomes == nil {
-		return err
-	}
-	document := tablesJSON(outcomes, func(v *[]migrate.Verdict) any { return render.VerdictsJSON(*v) })
-	return errors.Join(err, s.print(document, func(w io.Writer) { render.Comparisons(w, outcomes) }))
 }

@@ -11,15 +11,20 @@ import (
 	"github.com/hshift/hshift/internal/rows/transform"
 )
 
+// NoteAssumptions says for which keys an inverse is right.
+func (s *Session) NoteAssumptions(assumptions []string) {
+	for _, assumption := range assumptions {
+		s.Notef("this assumes that in each old row, %s", assumption)
+	}
+}
+
 // findOldKeys also tells the user what the result costs, and what it rests on.
 func (s *Session) findOldKeys(r *Reader, old ...cell.Range) (*transform.OldKeys, error) {
 	keys, err := transform.FindOldKeys(r.Schema, old...)
 	if err != nil {
 		return nil, err
 	}
-	for _, assumption := range keys.Assumes {
-		s.Notef("this assumes that in each old row, %s", assumption)
-	}
+	s.NoteAssumptions(keys.Assumes)
 	if keys.FullScan != "" {
 		s.Notef("reading the whole table, since %s", keys.FullScan)
 	}

@@ -28,14 +28,6 @@ import (
 // MaxRegions is the most that a new table may have.
 const MaxRegions = job.MaxRegions
 
-// The layouts of a directory.
-const (
-	SnapshotLayout     = target.Snapshot
-	BulkLoadLayout     = target.BulkLoad
-	ParquetLayout      = target.Parquet
-	ParquetCellsLayout = target.ParquetCells
-)
-
 // A Spec says what a migration is: one source, read once, and the tables that are made of it.
 type Spec struct {
 	Source endpoint.SourceSpec

@@ -12,6 +12,7 @@ import (
 	"github.com/hshift/hshift/internal/index"
 	"github.com/hshift/hshift/internal/migrate"
 	"github.com/hshift/hshift/internal/rows/transform"
+	"github.com/hshift/hshift/internal/table/target"
 )
 
 // A Job is what the options of one output have set. Load makes a migrate.Spec of it.
@@ -30,7 +31,7 @@ type Job struct {
 
 // New returns a job with the defaults.
 func New() *Job {
-	return &Job{collisions: "fail", Output: migrate.Output{Key: "key", Table: migrate.Table{Layout: migrate.SnapshotLayout}}}
+	return &Job{collisions: "fail", Output: migrate.Output{Key: "key", Table: migrate.Table{Layout: target.Snapshot}}}
 }
 
 func wholeJob(options ...option.Option) []option.Option {
@@ -90,11 +91,11 @@ func (j *Job) tableOptions(nameUsage string) []option.Option {
 	return append(option.Rivals(
 		option.Count(&t.Regions, "regions", 1, migrate.MaxRegions, "cut this many regions"),
 		option.Parsed(&t.RegionSize, "region-size", "SIZE", "cut regions of at most about this size, before compression", parseRegionSize),
-		option.Splits(&t.Splits, "splits", "begin regions at these new keys"),
+		option.Splits(&t.Splits, "begin regions at these new keys"),
 		option.Text(&t.SplitsFile, "splits-file", "begin regions at the keys in `FILE`, one on each line")),
 
 		option.Choice(&t.Layout, "layout", "a directory's layout, for clone_snapshot, for completebulkload, or as Parquet with a row for each row or for each cell",
-			string(migrate.SnapshotLayout), string(migrate.BulkLoadLayout), string(migrate.ParquetLayout), string(migrate.ParquetCellsLayout)),
+			string(target.Snapshot), string(target.BulkLoad), string(target.Parquet), string(target.ParquetCells)),
 		option.Parsed(&t.Name, "table", "[NS:]NAME", nameUsage, func(text string) (string, error) {
 			name, err := snapshot.ParseTableName(text)
 			return name.String(), err

@@ -69,7 +69,7 @@ func keysOf(keys ...string) (list [][]byte) {
 
 func TestSplitsFlag(t *testing.T) {
 	checkParser(t, func(line string) (keys [][]byte, err error) {
-		splits := Splits(&keys, "splits", "")
+		splits := Splits(&keys, "")
 		for flag := range strings.SplitSeq(line, ";") {
 			err = cmp.Or(err, splits.Set(strings.TrimPrefix(flag, "--splits=")))
 		}

@@ -109,10 +109,10 @@ func Engine(r *endpoint.Resources) []Option {
 	}
 }
 
-// Splits returns an option that takes split keys with commas between them. The target gets them in order.
-func Splits(target *[][]byte, name, usage string) Option {
+// Splits returns --splits, which takes keys with commas between them. The target gets them in order.
+func Splits(target *[][]byte, usage string) Option {
 	keys := splits.Keys{}
-	o := Parsed(target, name, "KEY,KEY...", usage+` (a comma in a key is \x2C)`, func(text string) ([][]byte, error) {
+	o := Parsed(target, "splits", "KEY,KEY...", usage+` (a comma in a key is \x2C)`, func(text string) ([][]byte, error) {
 		for item := range strings.SplitSeq(text, ",") {
 			if err := keys.Add(item, fmt.Sprintf("item %d", len(keys)+1)); err != nil {
 				return nil, err
