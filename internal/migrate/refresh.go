@@ -49,23 +49,12 @@ func refresh(ctx context.Context, s *endpoint.Session, spec Spec) (*Result, erro
 	case err != nil:
 		return nil, err
 	case old.Report == nil || old.State != job.Done:
-		return firstCopy(ctx, s, spec)
+		return prepareAnd(ctx, s, spec, (*Plan).runOnce)
 	case t.Live() != nil:
 		return refreshTable(ctx, s, spec, t.Live())
 	default:
 		return refreshDirectory(ctx, s, spec, t, old.Report)
 	}
-}
-
-func firstCopy(ctx context.Context, s *endpoint.Session, spec Spec) (*Result, error) {
-	p, err := Prepare(ctx, s, spec)
-	if err != nil {
-		return nil, err
-	}
-	if !spec.DryRun {
-		err = p.runOnce(ctx)
-	}
-	return p.Result(), err
 }
 
 // runOnce leaves no snapshot for a directory, which no later run would use. A live table's next round begins at it.
@@ -199,7 +188,7 @@ func (spec *Spec) checkAsPlanned(ctx context.Context, table *live.Target) error 
 	if err != nil {
 		return err
 	}
-	if plan.Settings.Live == "" && spec.Source.Kind != endpoint.Live && plan.Text != nil {
+	if plan.Text != nil && spec.Source.Kind != endpoint.Live {
 		return fault.Newf(fault.ErrUsage, "a live table is refreshed from a live table or a snapshot; load newer text with --append, or into a new table")
 	}
 	settings, _, err := spec.settings(spec.Outputs[0])

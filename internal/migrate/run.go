@@ -42,12 +42,16 @@ func Run(ctx context.Context, s *endpoint.Session, spec Spec) (*Result, error) {
 	if spec.Refresh {
 		return refresh(ctx, s, spec)
 	}
+	return prepareAnd(ctx, s, spec, (*Plan).Run)
+}
+
+func prepareAnd(ctx context.Context, s *endpoint.Session, spec Spec, run func(*Plan, context.Context) error) (*Result, error) {
 	p, err := Prepare(ctx, s, spec)
 	if err != nil {
 		return nil, err
 	}
 	if !spec.DryRun {
-		err = p.Run(ctx)
+		err = run(p, ctx)
 	}
 	return p.Result(), err
 }
