@@ -130,7 +130,7 @@ func (o Options) regionCount(survey *source.Survey, cellBytes int64) int {
 
 // describeToday fills in the regions as they are.
 func (a *analysis) describeToday(r *Report) {
-	var today layout
+	today := layoutOf(a.table)
 	for i, size := range a.survey.Regions {
 		info := a.table.Regions[i]
 		r.Regions = append(r.Regions, Region{
@@ -138,9 +138,6 @@ func (a *analysis) describeToday(r *Report) {
 			Files: size.Files, StoredBytes: size.StoredBytes, Rows: a.rows[i],
 		})
 		r.Rows += a.rows[i]
-		if i > 0 {
-			today = append(today, info.Start)
-		}
 	}
 	r.Files, r.StoredBytes = a.survey.Total.Files, a.survey.Total.StoredBytes
 	r.Today = Outcome{

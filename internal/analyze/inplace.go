@@ -31,22 +31,15 @@ func CutInPlace(ctx context.Context, s *endpoint.Session, spec Spec) (*InPlace, 
 	if err != nil {
 		return nil, err
 	}
-	survey, err := table.Survey(ctx)
-	if err != nil {
-		return nil, err
-	}
 	rows, c, err := weighRows(ctx, table, expr.Identity, spec.Options, 4*stretchesPerRegion)
 	if err != nil {
 		return nil, err
 	}
-	if size := survey.Total.StoredBytes / int64(c.Asked); size > spec.MaxFileSize {
+	if size := c.storedBytes / int64(c.Asked); size > spec.MaxFileSize {
 		return nil, fault.Newf(fault.ErrUsage, "each of %s would hold %s, and HBase splits one above %s; ask for more regions",
 			words.Plural(c.Asked, "region"), words.Size(size), words.Size(spec.MaxFileSize))
 	}
-	p := &InPlace{StoredBytes: survey.Total.StoredBytes}
-	for _, r := range table.Regions[1:] {
-		p.Today = append(p.Today, r.Start)
-	}
+	p := &InPlace{Today: layoutOf(table), StoredBytes: c.storedBytes}
 	if len(rows) == 0 {
 		return nil, fault.Newf(fault.ErrUsage, "table %s is empty, so its rows give no split keys; name some with `hshift table split`", table.Schema.Name)
 	}

@@ -5,6 +5,8 @@ import (
 	"math"
 	"slices"
 	"sort"
+
+	"github.com/hshift/hshift/internal/table/source"
 )
 
 // maxRanges is the finest division of the keys that a sample can speak for. A
@@ -13,6 +15,13 @@ const maxRanges = 32
 
 // A layout is the split keys of a table.
 type layout [][]byte
+
+func layoutOf(table *source.Table) (l layout) {
+	for _, r := range table.Regions[1:] {
+		l = append(l, r.Start)
+	}
+	return l
+}
 
 func (l layout) regions() int { return len(l) + 1 }
 

@@ -3,7 +3,6 @@ package analyze
 import (
 	"cmp"
 	"context"
-	"sync/atomic"
 	"time"
 
 	"github.com/hshift/hshift/cell"
@@ -70,8 +69,9 @@ func Run(ctx context.Context, s *endpoint.Session, spec Spec, keys []string) (*R
 		}
 		spec.Try = append(spec.Try, Trial{Key: key})
 	}
-	var read atomic.Int64
-	table, err := spec.open(ctx, s.WithStorage(storage.Config{Wrap: func(fs storage.FS) storage.FS { return countingFS{fs, &read} }}))
+	counting := *s
+	counting.Traffic = new(storage.Traffic)
+	table, err := spec.open(ctx, counting.WithStorage(storage.Config{}))
 	if err != nil {
 		return nil, err
 	}
@@ -84,7 +84,8 @@ func Run(ctx context.Context, s *endpoint.Session, spec Spec, keys []string) (*R
 		s.Notef("there are no request counts: %v", err)
 	}
 	command := spec.migrateCommand(endpoint.Parse(cmp.Or(beside, freeDirectory(table))), report)
-	return &Result{Source: spec.Source.String(), Command: command, InPlace: spec.inPlaceCommand(report, beside != ""), BytesRead: read.Load(), Seconds: time.Since(started).Seconds(), Report: report}, nil
+	read, _ := counting.Traffic.Bytes()
+	return &Result{Source: spec.Source.String(), Command: command, InPlace: spec.inPlaceCommand(report, beside != ""), BytesRead: read, Seconds: time.Since(started).Seconds(), Report: report}, nil
 }
 
 // askCluster adds how busy a live table's regions are. It returns a target beside the table, if one could be loaded.
@@ -172,29 +173,4 @@ func RunSplits(ctx context.Context, s *endpoint.Session, spec Spec, keyText stri
 		s.Notef("the rows make only %s, since a row is never divided", words.Plural(r.Regions, "region"))
 	}
 	return r, nil
-}
-
-// A countingFS counts the bytes that are read from its files.
-type countingFS struct {
-	storage.FS
-	read *atomic.Int64
-}
-
-func (c countingFS) Open(ctx context.Context, name string) (storage.File, error) {
-	file, err := c.FS.Open(ctx, name)
-	if err != nil {
-		return nil, err
-	}
-	return countingFile{file, c.read}, nil
-}
-
-type countingFile struct {
-	storage.File
-	read *atomic.Int64
-}
-
-func (c countingFile) ReadAt(p []byte, offset int64) (int, error) {
-	n, err := c.File.ReadAt(p, offset)
-	c.read.Add(int64(n))
-	return n, err
 }

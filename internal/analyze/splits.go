@@ -26,6 +26,8 @@ type Cut struct {
 	Asked int
 	// Rough says that the sample is too small for so many regions.
 	Rough bool
+
+	storedBytes int64 // of the table
 }
 
 // Splits cuts a table into regions of equal bytes of cells under a key. Of the
@@ -50,7 +52,7 @@ func weighRows(ctx context.Context, table *source.Table, key *expr.Expr, o Optio
 	if err != nil {
 		return nil, nil, err
 	}
-	result := &Cut{Asked: o.regionCount(survey, survey.Total.CellBytes)}
+	result := &Cut{Asked: o.regionCount(survey, survey.Total.CellBytes), storedBytes: survey.Total.StoredBytes}
 	if key.IsIdentity() && !o.Exact && o.Filter == "" && survey.Total.CellBytes > smallTable {
 		stretches, err := (&sample{table: table, survey: survey}).stretches(ctx, result.Asked*fineness)
 		result.Rough = len(stretches) < result.Asked*leastDraws

@@ -130,7 +130,7 @@ func (r *Report) describeSkew(maxFileSize int64) {
 	case len(r.Regions) == 1:
 		r.say("The table is one region, so one server does all its work.")
 	case r.Today.StoredRatio >= SkewedRatio:
-		r.say("The largest region holds %s of the bytes, %s times the mean.", Percent(r.Today.StoredRatio/float64(len(r.Regions))), Times(r.Today.StoredRatio))
+		r.say("The largest region holds %s of the bytes, %s times the mean.", Percent(r.largestShare()), Times(r.Today.StoredRatio))
 	default:
 		r.say("Sizes are even: the largest region holds %s times the mean.", Times(r.Today.StoredRatio))
 	}
