@@ -43,8 +43,8 @@ func (d *Definition) CheckTable(ctx context.Context, data *source.Table, scan so
 }
 
 // Inputs returns a scan of the cells of the data that can show in the index.
-func (d *Definition) Inputs(data *snapshot.Schema, asOf int64) (source.ScanOptions, error) {
-	chain, err := d.Chain(data, asOf)
+func (d *Definition) Inputs(data *snapshot.Schema) (source.ScanOptions, error) {
+	chain, err := d.Chain(data, 0)
 	if err != nil {
 		return source.ScanOptions{}, err
 	}

@@ -54,11 +54,7 @@ func (f Fault) String() string {
 // that the index has. Timestamps and the order within a list play no part.
 // Begin is told about how many cells options.Progress will report.
 func (d *Definition) Verify(ctx context.Context, data, index *source.Table, asOf int64, options verify.Options, begin func(cells int64)) (*Verdict, error) {
-	want, _, err := d.side(ctx, data, asOf, options.Workers, false)
-	if err != nil {
-		return nil, err
-	}
-	got, cells, err := d.side(ctx, index, asOf, options.Workers, true)
+	want, got, cells, err := d.sides(ctx, data, index, asOf, options.Workers)
 	if err != nil {
 		return nil, err
 	}
@@ -106,11 +102,7 @@ func (d *Definition) verdictOf(c *verify.Comparison) (*Verdict, error) {
 // EachFault is Verify without its limit: visit gets the data key and the index row
 // of every wrong entry. The row is empty if the index cannot hold the data row.
 func (d *Definition) EachFault(ctx context.Context, data, index *source.Table, asOf int64, options verify.Options, visit func(key, row []byte) error) error {
-	want, _, err := d.side(ctx, data, asOf, options.Workers, false)
-	if err != nil {
-		return err
-	}
-	got, _, err := d.side(ctx, index, asOf, options.Workers, true)
+	want, got, _, err := d.sides(ctx, data, index, asOf, options.Workers)
 	if err != nil {
 		return err
 	}
@@ -135,6 +127,14 @@ func (d *Definition) faultOf(difference verify.Difference) (Fault, error) {
 		f.Detail = "a covered column differs"
 	}
 	return f, err
+}
+
+// sides returns the entries that the data calls for, those that the index has, and the index's number of cells.
+func (d *Definition) sides(ctx context.Context, data, index *source.Table, asOf int64, workers int) (want, got verify.Side, cells int64, err error) {
+	if want, _, err = d.side(ctx, data, asOf, workers, false); err == nil {
+		got, cells, err = d.side(ctx, index, asOf, workers, true)
+	}
+	return want, got, cells, err
 }
 
 func (d *Definition) side(ctx context.Context, table *source.Table, asOf int64, workers int, stored bool) (side verify.Side, cells int64, err error) {

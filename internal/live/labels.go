@@ -52,7 +52,7 @@ func (t *Table) CheckIndexable(ctx context.Context, d *index.Definition, labels 
 	if err != nil {
 		return err
 	}
-	inputs, err := d.Inputs(schema, 0)
+	inputs, err := d.Inputs(schema)
 	if err != nil {
 		return err
 	}

@@ -4,7 +4,6 @@ import (
 	"context"
 	"slices"
 	"strings"
-	"sync"
 
 	"golang.org/x/sync/errgroup"
 
@@ -93,8 +92,7 @@ func (c *Collection) doAll(ctx context.Context, j *Job, build string) (*index.Ve
 
 // VerifyChanges is Verify for the rows of the data that may have changed.
 func (c *Collection) VerifyChanges(ctx context.Context, j *Job, changes *source.Changes) (*index.Verdict, error) {
-	total := &index.Verdict{Equal: true, Complete: true, Faults: []index.Fault{}}
-	var mu sync.Mutex
+	total, add := newTotal()
 	return total, source.ForEach(ctx, len(changes.Pieces), j.Workers, func(i int) (err error) {
 		narrowed, piece := *j, changes.Pieces[i]
 		if _, narrowed.Data, err = changes.Narrow(ctx, piece); err != nil {
@@ -105,9 +103,7 @@ func (c *Collection) VerifyChanges(ctx context.Context, j *Job, changes *source.
 			if err != nil {
 				return err
 			}
-			mu.Lock()
-			addUp(total, outcome)
-			mu.Unlock()
+			add(outcome)
 		}
 		return nil
 	})
@@ -138,13 +134,7 @@ func (p Part) query() string {
 }
 
 func (c *Collection) doParts(ctx context.Context, j *Job, parts []Part) (*index.Verdict, error) {
-	total := &index.Verdict{Equal: true, Complete: true, Faults: []index.Fault{}}
-	var mu sync.Mutex
-	add := func(part *index.Verdict) {
-		mu.Lock()
-		defer mu.Unlock()
-		addUp(total, part)
-	}
+	total, add := newTotal()
 	if j.Engine != nil {
 		return total, j.Engine.Run(ctx, parts, add)
 	}

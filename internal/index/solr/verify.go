@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"sync"
 
 	"github.com/hshift/hshift/cell"
 	"github.com/hshift/hshift/internal/index"
@@ -19,15 +20,22 @@ func (c *Collection) Verify(ctx context.Context, j *Job) (*index.Verdict, error)
 	return c.doAll(ctx, j, "")
 }
 
-// addUp keeps the first faults, in whatever order the parts come.
-func addUp(total, part *index.Verdict) {
-	total.Expected += part.Expected
-	total.Entries += part.Entries
-	total.Wrong += part.Wrong
-	total.Equal = total.Wrong == 0
-	total.Faults = append(total.Faults, part.Faults...)
-	slices.SortFunc(total.Faults, func(a, b index.Fault) int { return cmp.Compare(a.IndexRow, b.IndexRow) })
-	total.Faults = total.Faults[:min(len(total.Faults), maxFaults)]
+// newTotal returns the verdict of no parts, and a function by which any goroutine adds one.
+// That keeps the first faults, in whatever order the parts come.
+func newTotal() (total *index.Verdict, add func(part *index.Verdict)) {
+	total = &index.Verdict{Equal: true, Complete: true, Faults: []index.Fault{}}
+	var mu sync.Mutex
+	return total, func(part *index.Verdict) {
+		mu.Lock()
+		defer mu.Unlock()
+		total.Expected += part.Expected
+		total.Entries += part.Entries
+		total.Wrong += part.Wrong
+		total.Equal = total.Wrong == 0
+		total.Faults = append(total.Faults, part.Faults...)
+		slices.SortFunc(total.Faults, func(a, b index.Fault) int { return cmp.Compare(a.IndexRow, b.IndexRow) })
+		total.Faults = total.Faults[:min(len(total.Faults), maxFaults)]
+	}
 }
 
 func (c *Collection) compare(ctx context.Context, p *pass) (*index.Verdict, error) {
