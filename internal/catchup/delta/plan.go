@@ -16,18 +16,22 @@ const pieceBytes = 1 << 20
 // changeOptions says what can make the job's outcome, or an index of it, differ between a side and a later instant.
 func (o Options) changeOptions(from Side, until int64) source.ChangeOptions {
 	key, err := expr.Compile(o.Key)
-	c := source.ChangeOptions{
-		Way: o.Way, Doubtful: o.Doubtful, Workers: o.Workers, Aging: o.aging(from, until),
+	return source.ChangeOptions{
+		Way: o.Way, Doubtful: o.Doubtful, Workers: o.Workers, Aging: o.aging(from, until), Linked: o.indexedFamilies(),
 		PieceBytes: min(pieceBytes, o.Memory/int64(128*o.Workers)+1),
 		// Where two rows could get one key, it matters whether a row has any cell at all.
 		AllLinked: err != nil || !key.OneToOne() || ReadsValues(o.Settings) || o.hasStagedIndex(),
 	}
+}
+
+// indexedFamilies returns the family of each column that an index reads.
+func (o Options) indexedFamilies() (families []string) {
 	for _, x := range o.Indexes {
 		for _, column := range x.Columns() {
-			c.Linked = append(c.Linked, column.Family)
+			families = append(families, column.Family)
 		}
 	}
-	return c
+	return families
 }
 
 // workersFor returns how many pieces are read at once. Looking rows up is mostly waiting for storage, so that gets more than there are cores.
@@ -83,17 +87,8 @@ func (o Options) aging(from Side, until int64) source.Aging {
 // decides reports whether a cell of the family may decide over a key, an index entry or another cell.
 func (o Options) decides(family string) bool {
 	key, err := expr.Compile(o.Key)
-	if err != nil || !onlySelects(o.Spec) || slices.ContainsFunc(key.Columns(), func(c expr.Column) bool { return string(c.Family) == family }) {
-		return true
-	}
-	for _, x := range o.Indexes {
-		for _, c := range x.Columns() {
-			if c.Family == family {
-				return true
-			}
-		}
-	}
-	return false
+	return err != nil || !onlySelects(o.Spec) || slices.Contains(o.indexedFamilies(), family) ||
+		slices.ContainsFunc(key.Columns(), func(c expr.Column) bool { return string(c.Family) == family })
 }
 
 // ttlsOf returns the families' TTLs in milliseconds. The schema may be nil.

@@ -80,10 +80,7 @@ func (b *buffer) finish(ctx context.Context) error { return b.spool.drain(ctx, b
 func (s *spool) narrow(ctx context.Context) error {
 	for len(s.runs) > fanIn {
 		for _, group := range sorter.MergeGroups(slices.Collect(slices.Chunk(s.runs, 1)), fanIn, 1) {
-			merged, err := sorter.Merge(ctx, s.dir.Join(rand.Text()), group, nil, nil)
-			for i := 0; i < len(group) && err == nil; i++ {
-				err = group[i].Path.Remove(ctx)
-			}
+			merged, err := s.merge(ctx, group)
 			if err != nil {
 				return err
 			}
@@ -98,9 +95,14 @@ func (s *spool) store(ctx context.Context) (sorter.Run, error) {
 	if err := s.narrow(ctx); err != nil {
 		return sorter.Run{}, err
 	}
-	merged, err := sorter.Merge(ctx, s.dir.Join(rand.Text()), s.runs, nil, nil)
-	for i := 0; i < len(s.runs) && err == nil; i++ {
-		err = s.runs[i].Path.Remove(ctx)
+	return s.merge(ctx, s.runs)
+}
+
+// merge writes runs as one into the directory, and removes them.
+func (s *spool) merge(ctx context.Context, runs []sorter.Run) (sorter.Run, error) {
+	merged, err := sorter.Merge(ctx, s.dir.Join(rand.Text()), runs, nil, nil)
+	for i := 0; i < len(runs) && err == nil; i++ {
+		err = runs[i].Path.Remove(ctx)
 	}
 	return merged, err
 }
