@@ -1,7 +1,6 @@
 package catchup
 
 import (
-	"cmp"
 	"context"
 	"crypto/rand"
 	"errors"
@@ -55,6 +54,16 @@ func (s *syncer) eachOf(ctx context.Context, regions []hbase.Region, visit func(
 	return group.Wait()
 }
 
+// tend is eachOf for compactions, which a region that has been split or merged no longer needs.
+func (s *syncer) tend(ctx context.Context, regions []hbase.Region, visit func(context.Context, hbase.Region) error) error {
+	return s.eachOf(ctx, regions, func(ctx context.Context, region hbase.Region) error {
+		if err := visit(ctx, region); !errors.Is(err, hbase.ErrRegionGone) {
+			return err
+		}
+		return nil
+	})
+}
+
 // A route is how a round's cells get into the table.
 type route struct {
 	schema *snapshot.Schema
@@ -65,10 +74,8 @@ type route struct {
 // clearWay makes every check that a round must pass before it changes what the table shows.
 func (s *syncer) clearWay(ctx context.Context, d *delta.Delta, from *source.Table, schema *snapshot.Schema, r *Round) (route, error) {
 	way := route{schema: schema}
-	if d.Labelled != nil && s.spec.Source.Labels != live.SameLabels {
-		if foreign, err := s.IsForeign(ctx, from); err != nil || foreign {
-			return way, cmp.Or(err, live.ErrForeignLabel(d.Labelled))
-		}
+	if d.Labelled != nil && s.spec.Source.Labels != live.SameLabels && s.IsForeign(from) {
+		return way, live.ErrForeignLabel(d.Labelled)
 	}
 	if err := s.CheckPeersHave(ctx, schema); err != nil {
 		return way, err
@@ -235,7 +242,7 @@ func (s *syncer) loadRound(ctx context.Context, input, work storage.Path, region
 	if err := s.MoveIn(ctx, input, work, s.o.Workers, s.o.Observer); err != nil {
 		return err
 	}
-	if err := s.eachOf(ctx, regions, s.relieve); err != nil {
+	if err := s.tend(ctx, regions, s.relieve); err != nil {
 		s.Note(err.Error())
 	}
 	return work.Remove(ctx)
@@ -247,10 +254,7 @@ func (s *syncer) loadRound(ctx context.Context, input, work storage.Path, region
 func (s *syncer) relieve(ctx context.Context, region hbase.Region) error {
 	files, err := s.Client.StoreFiles(ctx, region)
 	if fullestStore(files) >= crowded {
-		err = s.Client.Compact(ctx, region, false)
-	}
-	if errors.Is(err, hbase.ErrRegionGone) {
-		return nil
+		return s.Client.Compact(ctx, region, false)
 	}
 	return err
 }

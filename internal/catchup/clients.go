@@ -69,7 +69,7 @@ func (s *syncer) redirect(ctx context.Context, state *State) error {
 		}
 	}
 	switch next.key = state.Settings.Key; {
-	case s.from.Client.ClusterID() != s.Client.ClusterID():
+	case !s.from.SameCluster(s.Table):
 		next.table, next.key = elsewhere, "!that table is on another cluster"
 	case !reflect.DeepEqual(state.Settings.Spec, transform.Spec{}):
 		next.key = "!the migration has selected or reshaped cells"

@@ -29,7 +29,7 @@ func (s *syncer) choosePeers(ctx context.Context, schema *snapshot.Schema, begin
 	}
 	given := s.spec.Peers
 	var old *snapshot.Schema
-	if s.from != nil && s.from.Client.ClusterID() == s.Client.ClusterID() {
+	if s.from != nil && s.from.SameCluster(s.Table) {
 		if old, err = s.from.Client.Schema(ctx, s.from.URL.Table); err != nil {
 			return err
 		}

@@ -5,6 +5,7 @@ import (
 	"crypto/rand"
 	"errors"
 	"fmt"
+	"sync"
 	"time"
 
 	"github.com/hshift/hshift/internal/catchup/delta"
@@ -181,7 +182,7 @@ func (s *syncer) checkSource(ctx context.Context) error {
 // shows just what the base does, and holds nothing hidden that could show later or hide a put.
 func (s *syncer) adopt(ctx context.Context) error {
 	s.Notef("table %s must first prove equal to snapshot %s under the key '%s'", s.URL.Table, s.base.Snapshot, s.state.Settings.Key)
-	left := leftovers{syncer: s, asOf: time.Now().UnixMilli(), clean: map[string]bool{}}
+	left := leftovers{syncer: s, asOf: time.Now().UnixMilli(), clean: new(sync.Map)}
 	s.state.Base.AsOf, s.state.Base.Expires = left.asOf, 0
 	var found []obstacle
 	table, release, err := s.ReadAs(ctx, s.VerifyName())

@@ -85,7 +85,7 @@ func storedVersion(ctx context.Context, cluster *hbase.Client, table snapshot.Ta
 type leftovers struct {
 	*syncer
 	asOf  int64
-	clean map[string]bool // by the regions' encoded names
+	clean *sync.Map // has the encoded names of the regions that hold none
 }
 
 func (l leftovers) find(ctx context.Context) (found []obstacle, err error) {
@@ -97,20 +97,15 @@ func (l leftovers) find(ctx context.Context) (found []obstacle, err error) {
 }
 
 func (l leftovers) in(ctx context.Context, table *source.Table) ([]obstacle, error) {
-	var clean sync.Map
 	const what = "holds %s, which does not show now and could change what later rounds show"
-	found, err := l.findObstacles(ctx, what, func(ctx context.Context, region hbase.Region) (c *cell.Cell, err error) {
-		if !l.clean[region.EncodedName()] {
+	return l.findObstacles(ctx, what, func(ctx context.Context, region hbase.Region) (c *cell.Cell, err error) {
+		if _, clean := l.clean.Load(region.EncodedName()); !clean {
 			if c, err = delta.FindLeftover(ctx, table, region.Start, region.End, l.asOf); c == nil {
-				clean.Store(region.EncodedName(), true)
+				l.clean.Store(region.EncodedName(), true)
 			}
 		}
 		return c, err
 	})
-	for name := range clean.Range {
-		l.clean[name.(string)] = true
-	}
-	return found, err
 }
 
 // purge major-compacts the regions of the obstacles until find finds no more. It changes nothing that the table shows.
@@ -142,7 +137,7 @@ func (s *syncer) purge(ctx context.Context, found []obstacle, find func(context.
 		for i, o := range found {
 			regions[i] = o.region
 		}
-		if err := s.eachOf(ctx, regions, s.rewrite); err != nil {
+		if err := s.tend(ctx, regions, s.rewrite); err != nil {
 			return err
 		}
 		// Nothing tells of a server's scanners, so each look costs a compaction. At least half of the time is left to others.
@@ -207,23 +202,15 @@ func fullestStore(files []string) (most int) {
 	return most
 }
 
-// rewrite asks for major compactions until none of the region's files is left, or the region is split or merged.
+// rewrite asks for major compactions until none of the region's files is left.
 func (s *syncer) rewrite(ctx context.Context, region hbase.Region) error {
-	err := s.Client.FlushRegion(ctx, region)
-	var old []string
-	if err == nil {
-		old, err = s.Client.StoreFiles(ctx, region)
+	if err := s.Client.FlushRegion(ctx, region); err != nil {
+		return err
 	}
-	if err == nil {
-		err = s.compactAway(ctx, region, old)
+	old, err := s.Client.StoreFiles(ctx, region)
+	if err != nil {
+		return err
 	}
-	if errors.Is(err, hbase.ErrRegionGone) {
-		return nil
-	}
-	return err
-}
-
-func (s *syncer) compactAway(ctx context.Context, region hbase.Region, old []string) error {
 	// HBase drops a request that meets another compaction, and does not show those that wait.
 	var asked time.Time
 	active, patience := time.Now(), time.Second

@@ -154,7 +154,7 @@ func (s *syncer) resumeRename(ctx context.Context) (*Result, error) {
 		return nil, err
 	}
 	r := state.Rename
-	mine := heir == s.Target && s.from != nil && s.from.URL.Table.String() == r.Name && s.from.Client.ClusterID() == s.Client.ClusterID()
+	mine := heir == s.Target && s.from != nil && s.from.URL.Table.String() == r.Name && s.from.SameCluster(s.Table)
 	switch {
 	case r.Done && (!mine || !s.spec.Final):
 		return nil, fmt.Errorf("table %s has taken the name %s, whose old table is kept as %s", s.URL.Table, r.Name, r.Kept)

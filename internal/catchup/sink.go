@@ -37,7 +37,7 @@ func (s *syncer) checkNoEditsArrive(ctx context.Context) error {
 	}
 	for _, dir := range slices.DeleteFunc(slices.Clone(dirs), func(dir string) bool { return dir == live.NoCluster }) {
 		there, err := from.Reach(ctx, hbase.URL{Table: from.URL.Table}, dir)
-		if err == nil && there.Client.ClusterID() == from.Client.ClusterID() {
+		if err == nil && there.SameCluster(from) {
 			err = errors.New("that is the source's own cluster; name the one that replicates into it")
 		}
 		if err != nil {
@@ -57,7 +57,7 @@ func (s *syncer) configuredUpstream(ctx context.Context) ([]string, error) {
 		return nil, err
 	}
 	configured, err := s.from.Reach(ctx, hbase.URL{Table: s.from.URL.Table}, s.spec.Source.ConfDir)
-	if err != nil || configured.Client.ClusterID() != s.from.Client.ClusterID() {
+	if err != nil || !configured.SameCluster(s.from) {
 		return nil, ctx.Err()
 	}
 	return conf.List(confUpstream), nil

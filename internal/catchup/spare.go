@@ -3,7 +3,6 @@ package catchup
 import (
 	"cmp"
 	"context"
-	"errors"
 	"path"
 	"slices"
 	"strconv"
@@ -61,12 +60,7 @@ func (s *syncer) spare(ctx context.Context, t *live.Table, taken *source.Table) 
 	regions, err := t.Client.Regions(ctx, t.URL.Table)
 	if regions = slices.DeleteFunc(regions, func(r hbase.Region) bool { return !crowded[r.EncodedName()] }); err == nil && len(regions) > 0 {
 		s.Notef("asking for a minor compaction of %s of table %s, since each snapshot adds a file", words.Plural(len(regions), "region"), t.URL.Table)
-		err = s.eachOf(ctx, regions, func(ctx context.Context, region hbase.Region) error {
-			if err := s.thin(ctx, t, taken.Schema, region); !errors.Is(err, hbase.ErrRegionGone) {
-				return err
-			}
-			return nil
-		})
+		err = s.tend(ctx, regions, func(ctx context.Context, region hbase.Region) error { return s.thin(ctx, t, taken.Schema, region) })
 	}
 	if err != nil && ctx.Err() == nil {
 		s.Note(err.Error())

@@ -62,7 +62,7 @@ type pair struct {
 	oldHasNoName bool
 }
 
-func (p pair) sameCluster() bool { return p.old.Client.ClusterID() == p.new.Client.ClusterID() }
+func (p pair) sameCluster() bool { return p.old.SameCluster(p.new.Table) }
 
 func (s *syncer) pairs() []pair {
 	pairs := []pair{{old: s.from, new: s.Target, named: s.record.Peers, takesName: s.takesName()}}

@@ -38,7 +38,7 @@ func (t *Table) NoteGrants(ctx context.Context) {
 
 // keepPrivate closes the work directory of a secured cluster to other users, unless the flags open it.
 func (t *Target) keepPrivate(ctx context.Context) error {
-	if !t.Client.Secured() || t.access != (storage.Access{}) {
+	if !t.Client.Secured() || t.staging.Access != (storage.Access{}) {
 		return nil
 	}
 	marker := t.Work.Join(PrivateMarker)

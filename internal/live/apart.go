@@ -20,7 +20,7 @@ func errSameTable() error {
 
 // CheckApart refuses a target that is the table itself, under whatever address. Either may be nil.
 func (t *Table) CheckApart(target *Target) error {
-	if t != nil && target != nil && t.URL.Table == target.URL.Table && t.Client.ClusterID() == target.Client.ClusterID() {
+	if t != nil && target != nil && t.URL.Table == target.URL.Table && t.SameCluster(target.Table) {
 		return errSameTable()
 	}
 	return nil

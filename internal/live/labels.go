@@ -78,8 +78,8 @@ func (t *Table) refuseGuarded(c *cell.Cell) error {
 // CheckLabels refuses labelled cells from another cluster. A cell holds only
 // its labels' numbers, which each cluster hands out for itself.
 func (t *Target) CheckLabels(ctx context.Context, table *source.Table, raw bool, workers int) error {
-	if foreign, err := t.IsForeign(ctx, table); err != nil || !foreign {
-		return err
+	if !t.IsForeign(table) {
+		return nil
 	}
 	survey, err := table.Survey(ctx)
 	if err != nil {
@@ -99,10 +99,7 @@ func (t *Target) CheckLabels(ctx context.Context, table *source.Table, raw bool,
 }
 
 // IsForeign reports whether a table lies outside the cluster's root.
-func (t *Target) IsForeign(ctx context.Context, table *source.Table) (bool, error) {
-	root, err := t.Root(ctx)
-	return err == nil && !root.Contains(table.Path), err
-}
+func (t *Target) IsForeign(table *source.Table) bool { return !t.rootDir.Contains(table.Path) }
 
 // ErrForeignLabel returns the refusal of a foreign row with a visibility label.
 func ErrForeignLabel(row []byte) error {

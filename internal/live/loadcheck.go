@@ -18,11 +18,7 @@ import (
 
 // checkCells reads the files of another tool before the table changes.
 func checkCells(ctx context.Context, o LoadOptions, schema *snapshot.Schema, files []load.File) error {
-	var cells int64
-	for _, f := range files {
-		cells += f.Cells
-	}
-	o.Observer.Phase("check", 0, cells)
+	o.Observer.Phase("check", 0, load.Cells(files))
 	defer o.Observer.Phase("", 0, 0)
 	if err := load.Check(ctx, o.Dir, files, o.Workers, o.Observer.Advance); errors.Is(err, fault.ErrCorrupt) {
 		return fmt.Errorf("%w; nothing was loaded, so write the file again or take it out of the directory", err)

@@ -3,7 +3,6 @@ package live
 import (
 	"context"
 	"net"
-	"slices"
 	"strings"
 	"sync/atomic"
 
@@ -40,13 +39,7 @@ func (m *Migration) hosts(ctx context.Context, starts [][]byte) ([]string, error
 }
 
 func hostOf(regions []hbase.Region, row []byte) string {
-	i, _ := slices.BinarySearchFunc(regions, row, func(r hbase.Region, row []byte) int {
-		if r.Contains(row) {
-			return 0
-		}
-		return slices.Compare(r.Start, row)
-	})
-	host, _, _ := net.SplitHostPort(regions[min(i, len(regions)-1)].Server)
+	host, _, _ := net.SplitHostPort(regions[load.RegionOf(regions, row)].Server)
 	return strings.ToLower(host)
 }
 

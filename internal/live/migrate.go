@@ -74,8 +74,7 @@ func (t *Target) Status(ctx context.Context) (*job.Report, *Outcome, error) {
 	if err := m.readState(ctx); err != nil {
 		return nil, nil, err
 	}
-	report, outcome := m.describe(report)
-	return report, outcome, nil
+	return report, m.describe(report), nil
 }
 
 func (m *Migration) readState(ctx context.Context) (err error) {
@@ -137,16 +136,15 @@ func (t *Target) Prepare(ctx context.Context, o job.Options) (*Migration, error)
 		t.checkFamilies(&f, reshaped, s.schema)
 	}
 	if fresh && !s.empty {
-		o.Into.Fixed, o.Into.Splits = true, s.splits()
+		o.Into.Fixed, o.Into.Splits = true, Starts(s.regions)
 		f.add(t.checkAppend(o.Settings))
 	}
-	failure, err := m.beginInheritance(ctx, s, &o)
-	if err != nil {
+	if err := m.beginInheritance(ctx, s, &o); err != nil {
 		return nil, err
 	}
 	m.options = o
 	m.job, err = job.Prepare(ctx, o)
-	err = cmp.Or(failure(), err)
+	err = cmp.Or(m.inheritance.failed, err)
 	f.add(err)
 	if err == nil && !m.done {
 		m.planInheritance(ctx, s, &f)
@@ -194,11 +192,11 @@ func (m *Migration) Report() (*job.Report, *Outcome, error) {
 	if err != nil {
 		return nil, nil, err
 	}
-	report, outcome := m.describe(report)
-	return report, outcome, nil
+	return report, m.describe(report), nil
 }
 
-func (m *Migration) describe(r *job.Report) (*job.Report, *Outcome) {
+// describe makes a job's report that of the whole migration, and returns the outcome of the load.
+func (m *Migration) describe(r *job.Report) *Outcome {
 	o := m.outcome
 	o.Staging, o.Files, o.CutFiles = m.target.Work.String(), m.load.Loaded, m.load.Cut
 	r.Target = m.target.URL.String()
@@ -215,7 +213,7 @@ func (m *Migration) describe(r *job.Report) (*job.Report, *Outcome) {
 		o.Regions = len(r.After)
 	}
 	o.Verified = r.Verified
-	return r, &o
+	return &o
 }
 
 // Run carries the migration to its end. After an error it can be prepared and run again.

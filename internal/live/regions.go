@@ -41,15 +41,15 @@ func (t *Table) CheckReshapable(ctx context.Context, splits, merges bool) (*snap
 	return schema, f.err()
 }
 
-// A Step is one split or merge.
-type Step struct {
+// A step is one split or merge.
+type step struct {
 	// Regions are merged, unless Key is set: then the one region is split there.
 	Regions []hbase.Region
 	Key     []byte
 }
 
 // nextSteps returns those that can begin now, on the way to regions that begin at just the keys.
-func nextSteps(regions []hbase.Region, keys [][]byte, mostMerged int) (steps []Step) {
+func nextSteps(regions []hbase.Region, keys [][]byte, mostMerged int) (steps []step) {
 	wanted := func(key []byte) bool {
 		_, found := slices.BinarySearchFunc(keys, key, bytes.Compare)
 		return found || len(key) == 0
@@ -63,7 +63,7 @@ func nextSteps(regions []hbase.Region, keys [][]byte, mostMerged int) (steps []S
 		}
 		switch {
 		case first < last: // in the middle, so that a byte is rewritten as seldom as can be
-			steps, run = append(steps, Step{[]hbase.Region{r}, keys[(first+last)/2]}), nil
+			steps, run = append(steps, step{[]hbase.Region{r}, keys[(first+last)/2]}), nil
 		case wanted(r.Start):
 			run = []hbase.Region{r}
 		case run != nil:
@@ -72,7 +72,7 @@ func nextSteps(regions []hbase.Region, keys [][]byte, mostMerged int) (steps []S
 		if len(run) > 1 && wanted(r.End) {
 			for chunk := range slices.Chunk(run, mostMerged) {
 				if len(chunk) > 1 {
-					steps = append(steps, Step{Regions: chunk})
+					steps = append(steps, step{Regions: chunk})
 				}
 			}
 		}
@@ -113,7 +113,7 @@ type reshaper struct {
 }
 
 // advance takes at most one step on each server, or else waits a moment.
-func (r *reshaper) advance(ctx context.Context, regions []hbase.Region, steps []Step) error {
+func (r *reshaper) advance(ctx context.Context, regions []hbase.Region, steps []step) error {
 	busy, err := r.busyServers(ctx, regions)
 	if err != nil {
 		return err
@@ -142,7 +142,7 @@ func (r *reshaper) advance(ctx context.Context, regions []hbase.Region, steps []
 	return clock.Sleep(ctx, 500*time.Millisecond+time.Duration(len(regions))*time.Millisecond)
 }
 
-func (r *reshaper) isReady(ctx context.Context, step Step, busy map[string]bool) (bool, error) {
+func (r *reshaper) isReady(ctx context.Context, step step, busy map[string]bool) (bool, error) {
 	for _, region := range step.Regions {
 		if busy[region.Server] {
 			return false, nil
@@ -156,7 +156,7 @@ func (r *reshaper) isReady(ctx context.Context, step Step, busy map[string]bool)
 	return true, nil
 }
 
-func (r *reshaper) take(ctx context.Context, step Step) (err error) {
+func (r *reshaper) take(ctx context.Context, step step) (err error) {
 	if step.Key != nil {
 		err = r.split(ctx, step.Key)
 	} else if err = r.Client.Merge(ctx, step.Regions); err == nil {

@@ -34,8 +34,6 @@ func (t *Target) status(ctx context.Context) (s status, err error) {
 	return s, first.Err()
 }
 
-func (s status) splits() [][]byte { return Starts(s.regions) }
-
 func (s status) String() string {
 	switch {
 	case s.schema == nil:

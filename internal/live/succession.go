@@ -95,36 +95,36 @@ type inheritance struct {
 	fates       []transform.Attribute
 	// shipped says that the user has HBase's own replication carry the load to the peers.
 	shipped bool
+	// failed is the first failure to ask the cluster what it can take.
+	failed error
 }
 
 // beginInheritance reads the source's settings, and has the job's plan ask the cluster what it can take.
-// The function that it returns has the first failure of that.
-func (m *Migration) beginInheritance(ctx context.Context, s status, o *job.Options) (failure func() error, err error) {
+func (m *Migration) beginInheritance(ctx context.Context, s status, o *job.Options) (err error) {
 	t := m.target
 	h := &inheritance{Succession: *cmp.Or(t.succession, &Succession{}), own: heir{Target: t}}
-	var failed error
-	m.inheritance, failure = h, func() error { return failed }
+	m.inheritance = h
 	if h.record, err = t.Record(ctx); err != nil {
-		return nil, err
+		return err
 	}
 	h.fresh = len(h.record.Peers) == 0
 	h.record.Created = h.record.Created || s.schema == nil
 	h.shipped = t.succession == nil || len(h.Peers)+len(h.record.Peers) == 0 && namesScope(o.Keep)
 	if t.succession == nil || m.done {
-		return failure, nil
+		return nil
 	}
 	if h.Old != nil {
 		if h.old, err = h.Old.Settings(ctx); err != nil && !errors.Is(err, hbase.ErrNoTable) { // a snapshot may outlive its table
-			return nil, err
+			return err
 		}
-		h.sameCluster = h.Old.Client.ClusterID() == t.Client.ClusterID()
+		h.sameCluster = h.Old.SameCluster(t.Table)
 	}
 	if !h.record.Created {
-		return failure, nil
+		return nil
 	}
 	reshaped, err := o.Reshaped()
 	if err != nil {
-		return nil, err
+		return err
 	}
 	o.Into.Declines = func(a transform.Attribute) (why string) {
 		var err error
@@ -134,10 +134,10 @@ func (m *Migration) beginInheritance(ctx context.Context, s status, o *job.Optio
 		case !h.sameCluster:
 			why, err = t.WhyNot(ctx, a)
 		}
-		failed = cmp.Or(failed, err)
+		h.failed = cmp.Or(h.failed, err)
 		return why
 	}
-	return failure, nil
+	return nil
 }
 
 func namesScope(names []string) bool {

@@ -40,6 +40,11 @@ type Table struct {
 // Notef is Note with a format.
 func (t *Table) Notef(format string, args ...any) { t.Note(fmt.Sprintf(format, args...)) }
 
+// SameCluster reports whether another table is in this one's cluster, under whatever address.
+func (t *Table) SameCluster(other *Table) bool {
+	return t.Client.ClusterID() == other.Client.ClusterID()
+}
+
 // Root returns the cluster's root directory.
 func (t *Table) Root(ctx context.Context) (storage.Path, error) {
 	url, err := t.Client.RootDir(ctx)

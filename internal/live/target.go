@@ -29,7 +29,6 @@ type Staging struct {
 // A Target is a live table to load into.
 type Target struct {
 	*Table
-	access  storage.Access
 	staging Staging
 	rootDir storage.Path
 	// Work holds all that hshift keeps for the table: a migration's files and
@@ -68,7 +67,7 @@ func (t *Table) Target(ctx context.Context, staging Staging) (*Target, error) {
 		return nil, err
 	}
 	work := dir.Join(workPrefix + t.URL.Table.Namespace + "-" + t.URL.Table.Qualifier + t.workSuffix())
-	return &Target{Table: t, access: staging.Access, staging: staging, rootDir: root, Work: work}, nil
+	return &Target{Table: t, staging: staging, rootDir: root, Work: work}, nil
 }
 
 // RehearsalPrefix begins the name of the table in which a load is tried.
@@ -100,7 +99,7 @@ func (t *Target) shape(ctx context.Context, s status, schema *snapshot.Schema, s
 		t.Notef("creating table %s with %s", t.URL.Table, words.Plural(len(splits)+1, "region"))
 		return t.Client.CreateTable(ctx, schema, splits)
 	}
-	if !s.empty || len(splits) == 0 || slices.EqualFunc(s.splits(), splits, bytes.Equal) {
+	if !s.empty || len(splits) == 0 || slices.EqualFunc(Starts(s.regions), splits, bytes.Equal) {
 		return nil
 	}
 	t.Notef("splitting the empty table %s into %d regions", t.URL.Table, len(splits)+1)
@@ -128,7 +127,7 @@ func (t *Target) split(ctx context.Context, keys [][]byte, parallel int) error {
 func (t *Target) loadOptions(input, work storage.Path, move bool, workers int) load.Options {
 	return load.Options{
 		Cluster: t.Client, Table: t.URL.Table, Input: input, Move: move, Root: t.rootDir, Work: work,
-		Access: t.access, Storage: t.Storage, Workers: workers, Progress: func(int64) {},
+		Access: t.staging.Access, Storage: t.Storage, Workers: workers, Progress: func(int64) {},
 	}
 }
 
@@ -138,11 +137,7 @@ func (t *Target) runLoad(ctx context.Context, o load.Options, state *load.State,
 	if state.Begun() {
 		files = state.Input
 	}
-	var cells int64
-	for _, f := range files {
-		cells += f.Cells
-	}
-	observer.Phase("load", 0, cells)
+	observer.Phase("load", 0, load.Cells(files))
 	defer observer.Phase("", 0, 0)
 	o.Progress = observer.Advance
 	defer t.protectLoaded(ctx, t.loadedFiles(ctx))

@@ -101,7 +101,7 @@ func describe(ctx context.Context, s *endpoint.Session, at endpoint.Location, o 
 	add(table.Table, here)
 	if source := j.LiveSource(); source != "" {
 		from, err := s.Live(ctx, endpoint.Parse(source), sourceConf)
-		if err == nil && from.Client.ClusterID() != table.Client.ClusterID() {
+		if err == nil && !from.SameCluster(table.Table) {
 			var there []snapshot.Description
 			there, err = from.Client.Snapshots(ctx)
 			add(from, there)

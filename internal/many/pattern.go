@@ -145,5 +145,5 @@ func sameCluster(ctx context.Context, s *endpoint.Session, p pair, sourceConf, t
 		return false, err
 	}
 	to, err := s.Live(ctx, p.target, targetConf)
-	return err == nil && from.Client.ClusterID() == to.Client.ClusterID(), err
+	return err == nil && from.SameCluster(to), err
 }

@@ -39,10 +39,11 @@ func (f File) id() string { return cell.Escape(f.Family) + "/" + f.Name }
 
 // span returns the first and the last of the regions that the file's rows reach into.
 func (f File) span(regions []hbase.Region) (first, last int) {
-	return regionOf(regions, f.First), regionOf(regions, f.Last)
+	return RegionOf(regions, f.First), RegionOf(regions, f.Last)
 }
 
-func regionOf(regions []hbase.Region, row []byte) int {
+// RegionOf returns the index of the one of a table's regions that holds a row.
+func RegionOf(regions []hbase.Region, row []byte) int {
 	return sort.Search(len(regions), func(i int) bool { return bytes.Compare(regions[i].Start, row) > 0 }) - 1
 }
 

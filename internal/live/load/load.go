@@ -95,14 +95,7 @@ func Run(ctx context.Context, o Options, state *State, files []File) error {
 			return err
 		}
 	}
-	if err := l.record(ctx, first); err != nil {
-		return err
-	}
-	if err := l.learnTracker(ctx); err != nil {
-		return err
-	}
-	o.Progress(cells(state.Input) - cells(state.pendingFiles()))
-	if err := l.settle(ctx, state.pendingFiles()); err != nil {
+	if err := l.takeOver(ctx, first); err != nil {
 		return err
 	}
 	if len(state.pending) > 0 {
@@ -122,6 +115,18 @@ func Run(ctx context.Context, o Options, state *State, files []File) error {
 		}
 	}
 	return l.releaseTokens(ctx)
+}
+
+// takeOver fences off any earlier run with a first entry, and settles what that has sent.
+func (l *loader) takeOver(ctx context.Context, first entry) error {
+	if err := l.record(ctx, first); err != nil {
+		return err
+	}
+	if err := l.learnTracker(ctx); err != nil {
+		return err
+	}
+	l.Progress(Cells(l.state.Input) - Cells(l.state.pendingFiles()))
+	return l.settle(ctx, l.state.pendingFiles())
 }
 
 func (l *loader) record(ctx context.Context, e entry) error {
@@ -246,7 +251,7 @@ func (l *loader) offer(ctx context.Context, token string, region hbase.Region, f
 	loaded, err := l.Cluster.BulkLoadAs(ctx, l.delegation, region, token, request, l.blind)
 	switch {
 	case loaded:
-		l.Progress(cells(files))
+		l.Progress(Cells(files))
 		return nil, l.recordAnswer(ctx, answer{region, files})
 	case err == nil:
 		err = fmt.Errorf("%s gives the cause only in its log", region.Server)

@@ -55,7 +55,7 @@ func (l *loader) settle(ctx context.Context, files []File) error {
 	for i, f := range sent {
 		region := sentTo[i]
 		if region == "" && len(regions) > 0 {
-			region = regions[regionOf(regions, f.First)].EncodedName()
+			region = regions[RegionOf(regions, f.First)].EncodedName()
 		}
 		group.Go(func() (err error) {
 			fates[i], err = l.trace(searching, f, tokens, region)
@@ -150,13 +150,7 @@ func (l *loader) releaseTokens(ctx context.Context) error {
 // Abandon ends a load that will not go on. Its pending files are in their places afterwards.
 func Abandon(ctx context.Context, o Options, state *State) error {
 	l := &loader{Options: o, state: state}
-	if err := l.record(ctx, entry{}); err != nil {
-		return err
-	}
-	if err := l.learnTracker(ctx); err != nil {
-		return err
-	}
-	if err := l.settle(ctx, state.pendingFiles()); err != nil {
+	if err := l.takeOver(ctx, entry{}); err != nil {
 		return err
 	}
 	if exists, err := o.Cluster.Exists(ctx, o.Table); err != nil || !exists {

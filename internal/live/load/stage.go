@@ -82,7 +82,7 @@ func (l *loader) cut(ctx context.Context, f File, r *hfile.Reader, regions []hba
 	defer cells.Close()
 	for more := cells.Next(); more; {
 		piece := File{Family: f.Family, Name: rand.Text(), Staged: true, First: bytes.Clone(cells.Cell().Row)}
-		if more, err = l.writePiece(ctx, &piece, options, cells, regions[regionOf(regions, piece.First)]); err != nil {
+		if more, err = l.writePiece(ctx, &piece, options, cells, regions[RegionOf(regions, piece.First)]); err != nil {
 			return nil, err
 		}
 		pieces = append(pieces, piece)

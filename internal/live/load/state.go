@@ -95,7 +95,8 @@ func ids(files []File) (ids []string) {
 	return ids
 }
 
-func cells(files []File) (sum int64) {
+// Cells returns how many the files hold.
+func Cells(files []File) (sum int64) {
 	for _, f := range files {
 		sum += f.Cells
 	}
