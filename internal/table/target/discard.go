@@ -88,7 +88,7 @@ func (t *Table) holdsOtherSnapshot(ctx context.Context) (bool, error) {
 
 // errInTheWay refuses to publish over, or together with, what somebody else has made.
 func errInTheWay(p storage.Path) error {
-	return fmt.Errorf("%s was not written by this job, and would be read as part of its table; move it away and run the same command again", p)
+	return fmt.Errorf("%s was not written by this job, and would be read as part of its table or in its place; move it away and run the same command again", p)
 }
 
 func removeFiles(ctx context.Context, dir storage.Path, names ...string) error {
