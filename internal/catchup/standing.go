@@ -71,6 +71,9 @@ func stateToCompare(ctx context.Context, t *live.Target) (*State, error) {
 	}
 	state, err := stateFile(t).Read(ctx)
 	if err != nil || plan == nil {
+		if state != nil && state.isGone() {
+			return nil, err
+		}
 		return state, err
 	}
 	if done, err := t.Migrated(ctx); err != nil || !done || plan.Settings.Index != nil || plan.Settings.Groups() {

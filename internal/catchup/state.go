@@ -70,6 +70,9 @@ func (s *State) choose(plan *job.Plan) (err error) {
 	return err
 }
 
+// isGone reports whether a change of names has done away with the table. Another may have been given its name since.
+func (s *State) isGone() bool { return s.Rename != nil && s.Rename.Done }
+
 // A Baseline is a snapshot of each table, which were equal as of the source's
 // instant. They are kept, so that the next comparison need read only what has changed.
 type Baseline struct {
@@ -152,7 +155,7 @@ func StatusOf(ctx context.Context, t *live.Target) (*Status, error) {
 		return nil, nil
 	}
 	state, err := stateFile(t).Read(ctx)
-	if state == nil || state.Rename != nil && state.Rename.Done {
+	if state == nil || state.isGone() {
 		return nil, err
 	}
 	var cutOverAt int64
