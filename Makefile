@@ -5,6 +5,7 @@ GO_TEST = HSHIFT_TEST_STRICT=1 go test
 # The longest package begins first.
 PACKAGES = ./test/hbase ./...
 FUZZTIME ?= 30s
+FUZZ ?= ./...
 PLATFORMS ?= linux/amd64 linux/arm64 darwin/amd64 darwin/arm64 windows/amd64 windows/arm64
 DIST ?= dist
 
@@ -66,7 +67,7 @@ cluster: setup-java
 
 # Go fuzzes one target at a time. By default it may spend a minute minimizing each new input.
 fuzz:
-	@set -e; for package in $$(go list ./...); do \
+	@set -e; for package in $$(go list $(FUZZ)); do \
 		for target in $$(go test -list '^Fuzz' $$package | grep '^Fuzz'); do \
 			echo "$$package $$target"; \
 			go test -run '^$$' -fuzz "^$$target$$" -fuzztime $(FUZZTIME) -fuzzminimizetime 1x $$package; \

@@ -14,6 +14,8 @@ const (
 	// A larger bucket is slower to sort, and more of them are slower to fill.
 	bucketSize = 2 << 20
 	maxBuckets = 4096
+	// A bucket in which a region begins is sorted three times: for the cut, and for either region.
+	bucketsPerRegion = 8
 	// A worker fills so many chunks of each bucket, and leaves half of the last unused.
 	chunksPerWorker      = 8
 	leastChunk, maxChunk = 4 << 10, 32 << 10
@@ -28,10 +30,13 @@ const (
 func (j *Job) prepareBuckets(ctx context.Context) error {
 	w, size := j.worker, j.plan.Estimate.SortBytes
 	m, workers := w.memory, int64(w.memory.Workers)
-	count := min(size/max(bucketSize, workers*chunksPerWorker*leastChunk)+1, maxBuckets)
+	if m.buckets != nil || !j.plan.ByRows || w.source.Table() == nil || w.chain.ChangesCells() {
+		return nil
+	}
+	each := max(min(bucketSize, size/int64(j.plan.Estimate.Regions)/bucketsPerRegion), workers*chunksPerWorker*leastChunk)
+	count := min(size/each+1, maxBuckets)
 	limit := m.bufferSize / 2 // the buckets being read take the place of the sort buffers
-	fits := m.room >= size+size/4+workers*sorter.ArenaSize && limit >= min(size, 4*size/count)
-	if !fits || m.buckets != nil || !j.plan.ByRows || w.source.Table() == nil || w.chain.ChangesCells() {
+	if m.room < size+size/4+workers*sorter.ArenaSize || limit < min(size, 4*size/count) {
 		return nil
 	}
 	sample, err := w.sampleKeys(ctx, count)
