@@ -180,6 +180,9 @@ func TestFiltersReadTextAsJavaDoes(t *testing.T) {
 		for _, fixed := range []string{`(.)\1`, `(?<one>\w)(.)\k<one>`, `(a)\11`, "(?x) a + # one\n k", "a((?i)k|s)a", `\bk\b`, "(?iu)[k-s]", `(?m)^$`, "^.$", "^..$", "^...$", `\r$`, "a.$", "(?i)k", "(?i)[^s]$", `^\uFFFD+$`} {
 			comparators = append(comparators, "regexstring:"+fixed)
 		}
+		for name := range strings.FieldsSeq("Lower Upper Alpha Digit Alnum XDigit Punct Graph Print Blank Space Cntrl ASCII") {
+			comparators = append(comparators, `regexstring:^\p{`+name+"}", `regexstring:[\P{`+name+"}a]$")
+		}
 		for _, needle := range []string{"k", "S", "İ", "i", "ia", "i\u0307", "É", "\uFFFD\uFFFD", "a\uFFFDa", "😀"} {
 			comparators = append(comparators, "substring:"+needle)
 		}

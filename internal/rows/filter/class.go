@@ -3,11 +3,15 @@ package filter
 import (
 	"errors"
 	"fmt"
+	"regexp"
+	"slices"
 	"strconv"
 	"strings"
 	"unicode"
 	"unicode/utf8"
 )
+
+const spanFormat = `\x{%X}-\x{%X}`
 
 // class reads what follows a [.
 func (t *translator) class() error {
@@ -57,20 +61,41 @@ func (t *translator) member() (rune, error) {
 	return t.character()
 }
 
-// namedClasses are spelt out, since the two libraries differ from Java, and from each other.
+// namedClasses are spelt out, as the first and last characters of their ranges, since the two libraries differ from Java
+// and from each other. Those of Unicode are left out: what they hold depends on the release of Java.
 var namedClasses = map[string]string{
-	`\d`: `0-9`, `\D`: `\x{0}-\x{2F}\x{3A}-\x{10FFFF}`,
-	`\w`: `0-9A-Z\x{5F}a-z`, `\W`: `\x{0}-\x{2F}\x{3A}-\x{40}\x{5B}-\x{5E}\x{60}\x{7B}-\x{10FFFF}`,
-	`\s`: `\x{9}-\x{D}\x{20}`, `\S`: `\x{0}-\x{8}\x{E}-\x{1F}\x{21}-\x{10FFFF}`,
+	"d": "09", "w": "09AZ__az", "s": "\t\r  ",
+	"p{Lower}": "az", "p{Upper}": "AZ", "p{Alpha}": "AZaz", "p{Digit}": "09", "p{Alnum}": "09AZaz", "p{XDigit}": "09AFaf",
+	"p{Punct}": "!/:@[`{~", "p{Graph}": "!~", "p{Print}": " ~", "p{Blank}": "\t\t  ", "p{Space}": "\t\r  ",
+	"p{Cntrl}": "\x00\x1F\x7F\x7F", "p{ASCII}": "\x00\x7F",
 }
 
-// namedClass reads one such as \d, if that comes next.
-func (t *translator) namedClass() string {
-	name := t.rest[:min(len(t.rest), 2)]
-	if namedClasses[name] != "" {
-		t.take(name)
+var namedClassPattern = regexp.MustCompile(`^\\([dDwWsSpP])(\{[A-Z]\w+\})?`)
+
+// namedClass reads one such as \d, or its complement \D, if that comes next. It returns its members.
+func (t *translator) namedClass() (members string) {
+	m := namedClassPattern.FindStringSubmatch(t.rest)
+	if m == nil {
+		return ""
 	}
-	return namedClasses[name]
+	letter := strings.ToLower(m[1])
+	ranges := []rune(namedClasses[letter+m[2]])
+	// Java 8 lets \p{Lower} and \p{Upper} keep their case under the flag i, and later releases do not.
+	if len(ranges) == 0 || t.has('i') && (m[2] == "{Lower}" || m[2] == "{Upper}") {
+		return ""
+	}
+	if t.take(m[0]); letter != m[1] {
+		for i := range ranges {
+			ranges[i] += rune(i%2*2 - 1)
+		}
+		ranges = slices.Concat([]rune{0}, ranges, []rune{unicode.MaxRune})
+	}
+	for r := range slices.Chunk(ranges, 2) {
+		if r[0] <= r[1] {
+			members += fmt.Sprintf(spanFormat, r[0], r[1])
+		}
+	}
+	return members
 }
 
 // character reads one, which may be escaped.
@@ -85,6 +110,8 @@ func (t *translator) character() (rune, error) {
 	switch control := strings.IndexRune("tnrfae", r); {
 	case control >= 0:
 		return rune("\t\n\r\f\a\x1B"[control]), nil
+	case r == 'p' || r == 'P':
+		return 0, refuse(`a \p{…} other than the POSIX classes, or \p{Lower} or \p{Upper} under the flag i,`)
 	case r == 'x':
 		return t.hex(r, 2)
 	case r == 'u':
@@ -112,8 +139,7 @@ func (t *translator) hex(letter rune, length int) (rune, error) {
 
 // span returns the members of a class for the characters from first to last.
 func (t *translator) span(first, last rune) string {
-	const format = `\x{%X}-\x{%X}`
-	members := fmt.Sprintf(format, first, last)
+	members := fmt.Sprintf(spanFormat, first, last)
 	if !t.has('i') {
 		return members
 	}
@@ -127,7 +153,7 @@ func (t *translator) span(first, last rune) string {
 		for r := rune(letters.Lo); r <= rune(letters.Hi); r++ {
 			same := within(unicode.ToUpper(r)) || within(fold(r)) || first == last && t.has('u') && fold(r) == fold(first)
 			if same && !within(r) {
-				members += fmt.Sprintf(format, r, r)
+				members += fmt.Sprintf(spanFormat, r, r)
 			}
 		}
 	}
