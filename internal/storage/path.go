@@ -133,7 +133,10 @@ func (p Path) Walk(ctx context.Context, visit func(name string, size int64) erro
 
 // RemoveIfEmpty removes a directory that holds nothing.
 func (p Path) RemoveIfEmpty(ctx context.Context) error {
-	if left, err := p.List(ctx); err != nil || len(left) > 0 {
+	left, err := p.FS.List(ctx, p.Name)
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil // or it is a file
+	} else if err != nil || len(left) > 0 {
 		return err
 	}
 	return p.Remove(ctx)

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"os"
 	"testing"
 	"testing/synctest"
 
@@ -38,4 +39,20 @@ func TestWriteFileBeginsAnewAfterATransientFailure(t *testing.T) {
 			t.Errorf("with the first attempt's file left: %v", err)
 		}
 	})
+}
+
+func TestRemoveIfEmptyLeavesFiles(t *testing.T) {
+	root, err := storage.Local(t.TempDir())
+	if err == nil {
+		err = errors.Join(root.Join("full", "file").WriteFile(t.Context(), nil), os.Mkdir(root.Join("empty").Name, 0o777))
+	}
+	if err != nil {
+		t.Fatal(err)
+	}
+	for name, stays := range map[string]bool{"full": true, "full/file": true, "empty": false, "absent": false} {
+		err := root.Join(name).RemoveIfEmpty(t.Context())
+		if exists, _ := root.Join(name).Exists(t.Context()); err != nil || exists != stays {
+			t.Errorf("%s: exists is %v, error %v", name, exists, err)
+		}
+	}
 }
