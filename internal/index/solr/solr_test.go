@@ -23,6 +23,8 @@ func TestParseURL(t *testing.T) {
 		"solr:///users":                "",
 		"solr://host:99999/users":      "",
 		"solr://host/a/b":              "",
+		"solr://C:]:1/a":               "",
+		"solr://host:1:2/a":            "",
 		"solr://host/..":               "",
 		"solr://host/solr/#/users":     "",
 		"solr://host/users?q=1":        "",

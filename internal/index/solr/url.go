@@ -3,6 +3,7 @@ package solr
 import (
 	"cmp"
 	"net"
+	"net/netip"
 	"net/url"
 	"regexp"
 	"strconv"
@@ -39,7 +40,7 @@ func ParseURL(location string) (URL, error) {
 	if strings.Contains(location, "@") { // not repeated, since it may hold a password
 		return URL{}, fault.Newf(fault.ErrUnsupported, "a solr:// address cannot hold a user or a password; set %s and %s", userVariable, passwordVariable)
 	}
-	if err == nil && IsURL(location) && u.Hostname() != "" && !strings.ContainsAny(location, "?#") {
+	if err == nil && IsURL(location) && isHost(u.Hostname()) && !strings.ContainsAny(location, "?#") {
 		name := strings.TrimPrefix(strings.TrimPrefix(strings.TrimSuffix(u.Path, "/"), "/"), "solr/")
 		port, err := strconv.ParseUint(cmp.Or(u.Port(), defaultPort), 10, 16)
 		if err == nil && port > 0 && collectionName.MatchString(name) {
@@ -47,6 +48,12 @@ func ParseURL(location string) (URL, error) {
 		}
 	}
 	return URL{}, fault.Newf(fault.ErrUsage, "%.200q is not solr://HOST[:PORT]/COLLECTION, or the same with solr+https", location)
+}
+
+// isHost refuses the colons and brackets that url.Parse lets pass outside an IPv6 address.
+func isHost(name string) bool {
+	_, err := netip.ParseAddr(name)
+	return err == nil || name != "" && !strings.ContainsAny(name, ":[]")
 }
 
 // String returns what ParseURL reads.
