@@ -73,6 +73,9 @@ func FuzzDataBlock(f *testing.F) {
 			return
 		}
 		equal(t, "in order", slices.IsSortedFunc(cells, func(a, b cell.Cell) int { return cell.Compare(&a, &b) }), true)
+		if slices.ContainsFunc(cells, func(c cell.Cell) bool { return c.Timestamp < 0 }) {
+			return // a Writer refuses those before they come to the encoder
+		}
 		info.TagsCompressed, info.HasMVCC = false, false
 		again, _, err := decodeBlock(info, encodeBlock(info.Encoding, tags, cells))
 		must(t, err)
