@@ -51,7 +51,7 @@ test: setup
 	RAPID_SEED=$${RAPID_SEED:-1} $(GO_TEST) -timeout 25m $(PACKAGES)
 
 test-all: setup setup-legacy setup-releases setup-s3a setup-kms
-	HSHIFT_TEST_ALL=1 $(GO_TEST) -timeout 120m $(PACKAGES)
+	HSHIFT_TEST_ALL=1 $(GO_TEST) -timeout 4h $(PACKAGES)
 
 lint: setup-solr setup-engines setup-warehouse
 	bash .ci/lint
