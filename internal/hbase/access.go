@@ -7,6 +7,7 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/hshift/hshift/cell"
 	"github.com/hshift/hshift/internal/hbase/pb"
@@ -35,18 +36,43 @@ func denial(message string) error {
 	if who == nil || action == nil {
 		return &exception{ErrDenied, "access is denied (" + message + "); ask for the permission, or act as another user (kinit, or HADOOP_USER_NAME without Kerberos)"}
 	}
-	on, argument := "the cluster", ""
+	class, on, argument := ErrDenied, "the cluster", ""
 	switch {
 	case scope == nil || scope[2] == "GLOBAL":
 	case scope[1] == "namespace" || scope[1] == "scope" && strings.Contains(message, "namespace="+scope[2]):
 		on, argument = "namespace "+scope[2], ", '@"+scope[2]+"'"
 	default:
 		table := strings.TrimPrefix(scope[2], "default:")
-		on, argument = "table "+table, ", '"+table+"'"
+		class, on, argument = deniedTable(table), "table "+table, ", '"+table+"'"
 	}
 	letter := strings.Replace(action[1][:1], "E", "X", 1)
-	return &exception{ErrDenied, fmt.Sprintf("user %s lacks HBase's %s permission on %s; an administrator gives it with grant '%[1]s', '%[4]s'%[5]s, naming also what the user has there already",
+	return &exception{class, fmt.Sprintf("user %s lacks HBase's %s permission on %s; an administrator gives it with grant '%[1]s', '%[4]s'%[5]s, naming also what the user has there already",
 		who[1], action[1], on, letter, argument)}
+}
+
+// A deniedTable is an ErrDenied that names a table.
+type deniedTable string
+
+func (deniedTable) Error() string { return ErrDenied.Error() }
+
+func (deniedTable) Unwrap() error { return ErrDenied }
+
+// grantDelay is how long the servers get to learn through ZooKeeper that the creator of a table may use it.
+const grantDelay = 15 * time.Second
+
+// noteCreated passes on the outcome of creating a table.
+func (c *Client) noteCreated(table snapshot.TableName, err error) error {
+	if err == nil {
+		c.created.Store(deniedTable(table.String()), time.Now())
+	}
+	return err
+}
+
+// awaitsGrant reports whether err denies the use of a table that c has only just created.
+func (c *Client) awaitsGrant(err error) bool {
+	table, _ := errors.AsType[deniedTable](err)
+	at, ok := c.created.Load(table)
+	return ok && time.Since(at.(time.Time)) < grantDelay
 }
 
 // A Grant is what a user, or a @group, may do to a table or to some of its columns.

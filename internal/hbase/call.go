@@ -115,7 +115,7 @@ func (c *Client) retry(ctx context.Context, attempt func() error) error {
 			return err
 		case ctx.Err() != nil:
 			return interrupted(ctx, cmp.Or(previous, err))
-		case !isTransient(err) || unknown == maxUnknown:
+		case !isTransient(err) && !c.awaitsGrant(err) || unknown == maxUnknown:
 			return err
 		case time.Since(began) >= c.operationTimeout:
 			// The class is dropped, or a retry around this one would start over.

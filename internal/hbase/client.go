@@ -40,6 +40,7 @@ type Client struct {
 	security   atomic.Pointer[security] // nil on an open cluster
 	learnt     atomic.Pointer[[]string] // more bootstrap servers, which one of those has named
 	hungUp     atomic.Bool              // a server has closed a connection in place of its first reply
+	created    sync.Map                 // when this client made a table, by its deniedTable
 
 	// What the master says of its cluster.
 	id, version  string

@@ -149,7 +149,7 @@ func (c *Client) DeleteSnapshot(ctx context.Context, name string) error {
 // CloneSnapshot makes a new table of a snapshot. It may fail with ErrNoSnapshot,
 // ErrNoNamespace or ErrTableExists.
 func (c *Client) CloneSnapshot(ctx context.Context, name string, table snapshot.TableName) error {
-	return failed(c.cloneSnapshot(ctx, name, table), "clone snapshot %s as %s", name, table)
+	return failed(c.noteCreated(table, c.cloneSnapshot(ctx, name, table)), "clone snapshot %s as %s", name, table)
 }
 
 func (c *Client) cloneSnapshot(ctx context.Context, name string, table snapshot.TableName) error {

@@ -135,7 +135,7 @@ func (c *Client) CreateTable(ctx context.Context, schema *snapshot.Schema, split
 	if !errors.Is(err, ErrNoNamespace) { // a user may create tables and yet not see the namespace
 		err = c.runProcedure(ctx, "CreateTable", &pb.CreateTableRequest{TableSchema: schema.Marshal(), SplitKeys: splits, NonceGroup: &c.nonceGroup, Nonce: new(newNonce())})
 	}
-	return failed(err, "create table %s", schema.Name)
+	return failed(c.noteCreated(schema.Name, err), "create table %s", schema.Name)
 }
 
 // ModifyTable replaces a table's schema, and returns when its regions have the
