@@ -134,6 +134,7 @@ func FuzzFile(f *testing.F) {
 	} {
 		f.Add(seed, uint8(min(i, 3)), uint8(5))
 	}
+	f.Add("k\tv\rk\tx\ny\r", uint8(1), uint8(5))
 	f.Fuzz(func(t *testing.T, text string, kind, chunk uint8) {
 		im := []Import{keyed(), {Fields: []string{"HBASE_ROW_KEY", "f:q"}}, keyed(), {}}[kind%4]
 		im.MaxErrors = math.MaxInt64
@@ -154,7 +155,11 @@ func FuzzFile(f *testing.F) {
 		if diff := cmp.Diff(want, got); diff != "" || wholeErr != nil || cutErr != nil {
 			t.Fatalf("errors %v and %v (-whole +cut):\n%s", wholeErr, cutErr, diff)
 		}
-		if lines := int64(strings.Count(strings.TrimSuffix(text, "\n"), "\n") + 1); cut.Lines != lines && cut.Files[0].Codec == "" {
+		end := "\n"
+		if cut.Files[0].CR {
+			end = "\r"
+		}
+		if lines := int64(strings.Count(strings.TrimSuffix(text, end), end) + 1); cut.Lines != lines && cut.Files[0].Codec == "" {
 			t.Fatalf("counted %d lines of %d", cut.Lines, lines)
 		}
 	})
