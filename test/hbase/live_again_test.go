@@ -1,6 +1,7 @@
 package hbase_test
 
 import (
+	"encoding/json"
 	"errors"
 	"strings"
 	"sync"
@@ -11,6 +12,39 @@ import (
 )
 
 func TestRepeatedMigrateSaysThatItCopiedNothing(t *testing.T) {
+	harness.Slow(t)
+	sh, source, target, index := shell(t), evenTable(t, 10), newName(t), newName(t)
+	args := []string{"migrate", served(source), served(target), "--index", "a:q=" + served(index)}
+	if first := hshift(t, append(args, "--json")...); strings.Contains(first, "already_done") {
+		t.Errorf("the first run says %s", first)
+	}
+	sh.Mutate(source, evenCells(20, "a", "b")...)
+
+	text, err := command(t, args...).CombinedOutput()
+	succeed(t, err)
+	if again := string(text); !strings.HasPrefix(again, "Already done, as of ") || strings.Count(again, "nothing was copied") != 2 || strings.Contains(again, "erified") {
+		t.Errorf("the second run says:\n%s", again)
+	}
+	type result struct {
+		AlreadyDone bool `json:"already_done"`
+		Verified    bool
+		Load        outcome
+		Outputs     []result
+	}
+	var r result
+	succeed(t, json.Unmarshal([]byte(hshift(t, append(args, "--json")...)), &r))
+	for _, r := range []result{r, r.Outputs[0]} {
+		if !r.AlreadyDone || r.Verified || r.Load.Verified {
+			t.Errorf("the third run says %+v", r)
+		}
+	}
+	sameCells(t, "the table", sh.Scan(target, raw), asScanned(evenCells(10, "a", "b")))
+	hshift(t, "clean", served(target))
+	hshift(t, "clean", served(index))
+}
+
+// A file stands where the job must note its index.
+func TestMigrationIsNotDoneUntilItsIndexesAreOnRecord(t *testing.T) {
 	harness.Slow(t)
 	sh, source, target, index := shell(t), evenTable(t, 10), newName(t), newName(t)
 	proxy, url := rpcProxy(t, target)
