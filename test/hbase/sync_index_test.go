@@ -46,6 +46,7 @@ func TestSyncKeepsAnIndexInSolr(t *testing.T) {
 	process := interrupt(t, proxy, moment{"ModifyTable", 1}, args, func(*cluster.Daemon) { shell(t).BulkLoad(f.from, at("r1", past+2, "D"), at("r5", past, "E")) })
 	succeed(t, process.Wait())
 	want("1r=D", "3r=B", "4r=C", "5r=E")
+	hshift(t, "clean", served(f.to)) // while the proxy, by which it knows the source, is there
 }
 
 func TestSyncKeepsTheObserversIndex(t *testing.T) {
