@@ -9,13 +9,18 @@ import (
 	"github.com/hshift/hshift/internal/table/gen"
 )
 
+const (
+	bitReversal  = "bitreverse(key[0:4]) + key[4:]"
+	profiledRows = 5_000_000
+)
+
 // standardJob returns the benchmark's main job on a new table.
 func standardJob(tb testing.TB, rows int64) run { return rekeying(tb, gen.Standard(rows)) }
 
 func rekeying(tb testing.TB, table gen.Options) run {
 	from := must(storage.Local(tb.TempDir()))(tb)
 	must(gen.Write(tb.Context(), from, table))(tb)
-	return run{from: from, Settings: job.Settings{Key: "bitreverse(key[0:4]) + key[4:]", Regions: 20}}
+	return run{from: from, Settings: job.Settings{Key: bitReversal, Regions: 20}}
 }
 
 // again runs the job into a new directory.
@@ -26,8 +31,7 @@ func (r run) again(tb testing.TB) {
 
 // BenchmarkRekey is for profiles. `make bench` has the figures.
 func BenchmarkRekey(b *testing.B) {
-	const rows = 5_000_000
-	r := standardJob(b, rows)
+	r := standardJob(b, profiledRows)
 	r.Workers = runtime.GOMAXPROCS(0)
 	for _, c := range []struct {
 		name     string
@@ -39,24 +43,28 @@ func BenchmarkRekey(b *testing.B) {
 			for r.Memory, r.NoVerify = c.memory, c.noVerify; b.Loop(); {
 				r.again(b)
 			}
-			b.ReportMetric(float64(b.Elapsed().Nanoseconds())/rows/float64(b.N), "ns/row")
+			b.ReportMetric(float64(b.Elapsed().Nanoseconds())/profiledRows/float64(b.N), "ns/row")
 		})
 	}
 }
 
-// BenchmarkShapes is for profiles of the benchmark's other tables.
+// BenchmarkShapes is for profiles of the benchmark's other tables and keys.
 func BenchmarkShapes(b *testing.B) {
-	for name, change := range map[string]func(*gen.Options){
-		"none":    func(o *gen.Options) { o.Encoding = "NONE" },
-		"narrow":  func(o *gen.Options) { o.Rows, o.Columns = 3*o.Rows, 1 },
-		"wide":    func(o *gen.Options) { o.Rows, o.Columns = o.Rows/2000, 10_000 },
-		"overlap": func(o *gen.Options) { o.Rows, o.Files, o.Versions, o.Deleted = o.Rows/3, 5, 3, 10 },
+	for name, shape := range map[string]struct {
+		key    string
+		change func(*gen.Options)
+	}{
+		"none":    {bitReversal, func(o *gen.Options) { o.Encoding = "NONE" }},
+		"salt":    {"salt(key, 16) + key", func(*gen.Options) {}},
+		"narrow":  {bitReversal, func(o *gen.Options) { o.Rows, o.Columns = 3*o.Rows, 1 }},
+		"wide":    {bitReversal, func(o *gen.Options) { o.Rows, o.Columns = o.Rows/2000, 10_000 }},
+		"overlap": {bitReversal, func(o *gen.Options) { o.Rows, o.Files, o.Versions, o.Deleted = o.Rows/3, 5, 3, 10 }},
 	} {
 		b.Run(name, func(b *testing.B) {
-			table := gen.Standard(2_000_000)
-			change(&table)
+			table := gen.Standard(profiledRows)
+			shape.change(&table)
 			r := rekeying(b, table)
-			for r.Memory, r.Workers, r.NoVerify = 2<<30, runtime.GOMAXPROCS(0), true; b.Loop(); {
+			for r.Key, r.Memory, r.Workers, r.NoVerify = shape.key, 2<<30, runtime.GOMAXPROCS(0), true; b.Loop(); {
 				r.again(b)
 			}
 		})

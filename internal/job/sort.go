@@ -17,8 +17,10 @@ func (j *Job) sort(ctx context.Context) error {
 	for i, r := range j.plan.Ranges {
 		tasks[i] = Task{ID: taskID(Read, i), Kind: Read, Range: r}
 	}
-	if err := j.prepareBuckets(ctx); err != nil {
-		return err
+	if len(j.state.of(Read)) < len(tasks) {
+		if err := j.prepareBuckets(ctx); err != nil {
+			return err
+		}
 	}
 	if err := j.phase(ctx, "read", j.plan.Estimate.SourceCells, tasks); err != nil {
 		return err

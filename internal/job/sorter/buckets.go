@@ -29,8 +29,10 @@ func NewBuckets(sample [][]byte, count, chunk int, limit int64) *Buckets {
 	}
 	b.starts = slices.CompactFunc(b.starts, bytes.Equal)
 	b.sizes = make([]atomic.Int64, len(b.starts))
+	if later := b.starts[1:]; len(later) > 0 {
+		b.common = later[0][:shared(later[0], later[len(later)-1])]
+	}
 	for _, start := range b.starts[1:] {
-		b.common = start[:shared(b.starts[1], b.starts[len(b.starts)-1])]
 		b.prefixes = append(b.prefixes, prefixAt(start, len(b.common)))
 	}
 	return b

@@ -1,7 +1,6 @@
 package sorter
 
 import (
-	"encoding/binary"
 	"math/bits"
 	"slices"
 )
@@ -68,9 +67,9 @@ func (b *Buffer) Drain(w *RunWriter) error {
 		b.fetch(batch)
 		for _, e := range batch {
 			encoded := b.encoded(e)
-			key, rest := Field(encoded)
-			weight, _ := binary.Uvarint(rest)
-			if err := w.add(key, int64(weight), encoded); err != nil {
+			size, key := uvarint(encoded, 0)
+			weight, _ := uvarint(encoded, key+size)
+			if err := w.add(encoded[key:key+size], int64(weight), encoded); err != nil {
 				return err
 			}
 		}

@@ -51,6 +51,7 @@ func (s *Scatterer) Scatter(fill func(emit func(*Record) error) error, overflow 
 	if err == nil {
 		err = s.flush()
 	}
+	s.overflow = nil // it holds the task's sort buffer
 	for i := range s.open {
 		s.endSegment(i)
 		s.shares[i].weight, s.open[i].weight = s.open[i].weight, 0
