@@ -44,9 +44,29 @@ func TestAdviceForALiveTable(t *testing.T) {
 	holdsAll(t, "the advice", advice(t, served(source), "--via", "scan", "--regions", "4"), " ./"+source+"-new --via scan ")
 }
 
+// awaitWrites returns once the master knows of so many writes to a table. Its servers report them every few seconds.
+func awaitWrites(t *testing.T, table string, want int64) {
+	t.Helper()
+	client, name := rpcClient(t, served(table))
+	for deadline := time.Now().Add(time.Minute); ; time.Sleep(100 * time.Millisecond) {
+		loads, err := client.RegionLoads(t.Context(), name)
+		var writes int64
+		for _, load := range loads {
+			writes += load.Writes
+		}
+		if writes == want {
+			return
+		} else if err != nil || time.Now().After(deadline) {
+			t.Fatalf("the loads are %v, %v", loads, err)
+		}
+	}
+}
+
 func TestAnalyzeCountsRequestsByServer(t *testing.T) {
 	harness.Slow(t)
 	before, after := evenTable(t, 1000), evenTable(t, 1000)
+	awaitWrites(t, before, 2000) // or they would be reported within the interval
+	awaitWrites(t, after, 2000)
 	analyze := command(t, "analyze", served(after), "--before", served(before), "--interval", "20s", "--json")
 	var stdout bytes.Buffer
 	analyze.Stdout = &stdout
