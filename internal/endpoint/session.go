@@ -36,6 +36,8 @@ type Session struct {
 	Config
 	Storage *storage.Client
 	Logins  *kerberos.Keyring
+	// Claims are given to each live table.
+	Claims live.Claims
 
 	clusters map[[2]string]*hbase.Client // by address and configuration
 	cleanups *[]func() error
@@ -114,7 +116,7 @@ func (s *Session) reach(ctx context.Context, url hbase.URL, confDir string) (*li
 	if err != nil {
 		return nil, err
 	}
-	return &live.Table{URL: url, Client: client, Storage: s.Storage.WithConfDir(confDir), Note: s.Observer.Note, Reach: s.reach}, nil
+	return &live.Table{URL: url, Client: client, Storage: s.Storage.WithConfDir(confDir), Note: s.Observer.Note, Claims: s.Claims, Reach: s.reach}, nil
 }
 
 // Servers reaches a live table whose cells are to be read or written. HBase shows no

@@ -33,6 +33,8 @@ type Table struct {
 	Note func(string)
 	// NamespaceToCome says that the namespace need not exist either.
 	NamespaceToCome bool
+	// Claims, if not nil, are shared by the tables that are checked together.
+	Claims Claims
 	// Reach finds a table of another cluster, for as long as this one lasts.
 	Reach func(ctx context.Context, url hbase.URL, confDir string) (*Table, error)
 }

@@ -13,6 +13,7 @@ import (
 	"github.com/hshift/hshift/internal/endpoint"
 	"github.com/hshift/hshift/internal/fault"
 	"github.com/hshift/hshift/internal/job"
+	"github.com/hshift/hshift/internal/live"
 	"github.com/hshift/hshift/internal/migrate"
 	"github.com/hshift/hshift/internal/words"
 )
@@ -49,11 +50,16 @@ func Migrate(ctx context.Context, s *endpoint.Session, spec migrate.Spec) ([]Out
 	}
 	outcomes := outcomesOf[migrate.Result](all)
 	run := func(dryRun bool) func(*endpoint.Session, pair) (*migrate.Result, error) {
+		var claims live.Claims
+		if dryRun { // later, HBase itself counts the tables that have had their turn
+			claims = live.Claims{}
+		}
 		return func(s *endpoint.Session, p pair) (*migrate.Result, error) {
 			one, err := specFor(spec, p)
 			if err != nil {
 				return nil, err
 			}
+			one.Claims = claims
 			if one.DryRun = dryRun; dryRun != spec.DryRun {
 				s.Observer = withoutNotes{s.Observer} // they come again
 			}

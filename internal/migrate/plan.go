@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
 	"slices"
 	"time"
 
@@ -65,7 +66,10 @@ func (spec *Spec) flatten() (all []*output) {
 // is a dry run it takes a snapshot of a live source.
 func Prepare(ctx context.Context, s *endpoint.Session, spec Spec) (*Plan, error) {
 	p := &Plan{spec: spec, started: time.Now(), outputs: spec.flatten()}
-	if err := p.prepareFirst(ctx, s); err != nil {
+	own := *s
+	own.Claims = live.Claims{}
+	maps.Copy(own.Claims, spec.Claims)
+	if err := p.prepareFirst(ctx, &own); err != nil {
 		return nil, err
 	}
 	for i, out := range p.outputs[1:] {
@@ -78,7 +82,11 @@ func Prepare(ctx context.Context, s *endpoint.Session, spec Spec) (*Plan, error)
 			return nil, err
 		}
 	}
-	return p, p.checkProtection(ctx)
+	err := p.checkProtection(ctx)
+	if err == nil && spec.Claims != nil {
+		maps.Copy(spec.Claims, own.Claims)
+	}
+	return p, err
 }
 
 // prepareFirst finds the target and then the source, whose copy the target's job may have already.

@@ -45,6 +45,8 @@ type Spec struct {
 	CreateNamespace bool
 	// TableOnly refuses a source that is no table, for a report of it before and after.
 	TableOnly bool
+	// Claims, if not nil, are those of the migrations that were checked before this one. It adds its own if it passes.
+	Claims live.Claims
 
 	endpoint.TargetOptions
 	endpoint.Resources

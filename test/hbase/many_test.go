@@ -118,6 +118,53 @@ func TestOneTablesFailureStopsNoOther(t *testing.T) {
 	}
 }
 
+func TestQuotasHoldForTheSumOfTheTables(t *testing.T) {
+	from, _, names := namespaceOf(t, 3)
+	sh, source := shell(t), served(from+":*")
+	var planned struct {
+		Estimate struct {
+			Bytes int `json:"target_bytes"`
+		}
+	}
+	for _, name := range names {
+		sh.Flush(from + ":" + name)
+	}
+	succeed(t, json.Unmarshal([]byte(hshift(t, "migrate", served(from+":"+names[1]), served(cluster.Unique("n")), "--dry-run", "--json")), &planned))
+	limited := func(quota string, limit int) string {
+		namespace := cluster.Unique("ns")
+		sh.CreateNamespaceWith(namespace, cluster.Properties{quota: fmt.Sprint(limit)})
+		return namespace
+	}
+	passing := func(args ...string) (passed []bool) {
+		for _, table := range tablesOf(t, 1, args...) {
+			passed = append(passed, table.Error == nil)
+		}
+		return passed
+	}
+	roomForTwo := planned.Estimate.Bytes * 5 / 2
+	for quota, limit := range map[string]int{"hbase.namespace.quota.maxtables": 2, "hbase.namespace.quota.maxregions": 2, "space": roomForTwo} {
+		if got := passing("migrate", source, served(limited(quota, limit)+":*"), "--regions", "1", "--dry-run"); !slices.Equal(got, []bool{true, true, false}) {
+			t.Errorf("under %s=%d the tables pass thus: %v", quota, limit, got)
+		}
+	}
+	to := limited("hbase.namespace.quota.maxtables", 1)
+	refused(t, 1, []string{"migrate", served(from + ":" + names[0]), served(to + ":t"), "--index", "a:q=" + served(to+":i"), "--dry-run"}, "has 1 with this command's other tables")
+
+	// A table that is refused takes no room. HBase reports the space of the others too late to stop the last.
+	large := from + ":large"
+	sh.Create(large, cluster.Schema{Families: []string{"a"}})
+	dropLater(t, large)
+	sh.Mutate(large, evenCells(2000, "a")...)
+	sh.Flush(large)
+	to = limited("space", roomForTwo)
+	dropLater(t, to+":"+names[0])
+	dropLater(t, to+":"+names[1])
+	if got := passing("migrate", source, served(to+":*")); !slices.Equal(got, []bool{false, true, true, false}) {
+		t.Errorf("after one that is too large the tables pass thus: %v", got)
+	}
+	hshift(t, "clean", served(to+":*"))
+}
+
 func TestPatternsWithinANamespace(t *testing.T) {
 	harness.Slow(t)
 	from, _, names := namespaceOf(t, 2)
