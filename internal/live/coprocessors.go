@@ -10,9 +10,12 @@ import (
 	"time"
 
 	"github.com/hshift/hshift/internal/clock"
+	"github.com/hshift/hshift/internal/fault"
 	"github.com/hshift/hshift/internal/hbase"
 	"github.com/hshift/hshift/internal/hbase/snapshot"
 )
+
+var errInconclusive = errors.New("the trial has shown nothing")
 
 // RehearseCoprocessors refuses coprocessors from another cluster that a region server here cannot start.
 // They are tried on a table whose settings keep the server from aborting, as it otherwise would.
@@ -27,6 +30,9 @@ func (t *Target) RehearseCoprocessors(ctx context.Context, like *snapshot.Schema
 	schema.Attributes["hbase.coprocessor.abortonerror"], schema.Attributes["hbase.table.sanity.checks"] = "false", "true"
 	t.Notef("trying the coprocessors on the temporary table %s", schema.Name)
 	err := t.tryCoprocessors(ctx, schema)
+	if errors.Is(err, errInconclusive) { // the first report may be older than the drop of a table; the next is not
+		err = t.tryCoprocessors(ctx, schema)
+	}
 	if err != nil {
 		err = fmt.Errorf("the cluster of table %s does not take the coprocessors %s: %w", t.URL.Table, escaped(strings.Join(classes, ", ")), err)
 	}
@@ -59,7 +65,7 @@ func (t *Target) tryCoprocessors(ctx context.Context, schema *snapshot.Schema) e
 		}
 		// A server reports a class once, so the trial has shown nothing.
 		if inUse, err := t.isInUse(ctx, schema.Attributes[schema.FindCoprocessor(class)]); err != nil || !inUse {
-			return cmp.Or(err, fmt.Errorf("server %s runs %s for another table, but with another jar, priority or arguments, so it cannot show whether these work; "+
+			return cmp.Or(err, fault.Newf(errInconclusive, "server %s runs %s for another table, but with another jar, priority or arguments, so it cannot show whether these work; "+
 				"pass --drop-attribute coprocessors, and add it to the new table once you know that they do", server, escaped(class)))
 		}
 	}

@@ -7,7 +7,6 @@ import (
 	"slices"
 	"strings"
 	"testing"
-	"time"
 
 	"github.com/hshift/hshift/test/cluster"
 	"github.com/hshift/hshift/test/harness"
@@ -191,6 +190,16 @@ func takeNameWithAPeer(t *testing.T, governed *cluster.Peer) {
 	}
 }
 
+// dropJustReported leaves the master believing, until the next report, that a server runs the tally.
+func dropJustReported(t *testing.T, sh cluster.Shell) {
+	table := cluster.Unique("t")
+	coprocessor, _ := tallied(t, sh)
+	sh.Create(table, cluster.Schema{Families: []string{"a"}, Settings: coprocessor})
+	sh.Mutate(table, at("r", past, "v"))
+	awaitWrites(t, table, 1)
+	sh.Drop(table)
+}
+
 func settingsBetweenClusters(t *testing.T, governed *cluster.Peer) {
 	here, there, from, to := governed.Shell(t), shell(t), cluster.Unique("t"), newName(t)
 	coprocessor, _ := tallied(t, here)
@@ -200,7 +209,12 @@ func settingsBetweenClusters(t *testing.T, governed *cluster.Peer) {
 	here.Limit(from, 100_000)
 	here.Mutate(from, evenCells(10, "a")...)
 	args := []string{governed.URL + "/" + from, served(to)}
-	holdsAll(t, "the migration", harness.Run(t, command(t, append([]string{"migrate"}, args...)...)).Stderr, "does not get coprocessor$2", "judge.Broken cannot be loaded", "grant to bob")
+	dropJustReported(t, there)
+	migration := harness.Run(t, command(t, append([]string{"migrate"}, args...)...))
+	if migration.Code != 0 {
+		t.Fatal(migration.Stderr)
+	}
+	holdsAll(t, "the migration", migration.Stderr, "does not get coprocessor$2", "judge.Broken cannot be loaded", "grant to bob")
 	lacks := []string{"Broken", "grant ", "rsgroup", "file-tracker"}
 	sameEstate(t, "the new table", estate(there, to, lacks...), estate(here, from, lacks...))
 	holdsAll(t, "the new table", strings.Join(there.Estate(to), " "), "file-tracker.impl=DEFAULT")
@@ -216,7 +230,6 @@ func settingsBetweenClusters(t *testing.T, governed *cluster.Peer) {
 	args = []string{"migrate", served(broken), governed.URL + "/" + broken}
 	refused(t, 1, args, "does not take the coprocessors judge.Broken", "for another table")
 	here.Drop(from)
-	time.Sleep(7 * time.Second) // two reports of each server
 	refused(t, 1, args, "does not take the coprocessors judge.Broken", "could not start them all")
 	for _, role := range []cluster.Role{cluster.RegionServer1, cluster.RegionServer2} {
 		select {
