@@ -9,7 +9,6 @@ import (
 	"testing"
 
 	"github.com/hshift/hshift/test/cluster"
-	"github.com/hshift/hshift/test/harness"
 )
 
 // A mirrored is a table that one cluster replicates to another, beside one that has nothing to do with the migration.
@@ -190,14 +189,14 @@ func takeNameWithAPeer(t *testing.T, governed *cluster.Peer) {
 	}
 }
 
-// dropJustReported leaves the master believing, until the next report, that a server runs the tally.
-func dropJustReported(t *testing.T, sh cluster.Shell) {
+// reportedWithTally returns a new table, once the master knows that a server runs the tally for it.
+func reportedWithTally(t *testing.T, sh cluster.Shell) string {
 	table := cluster.Unique("t")
 	coprocessor, _ := tallied(t, sh)
 	sh.Create(table, cluster.Schema{Families: []string{"a"}, Settings: coprocessor})
 	sh.Mutate(table, at("r", past, "v"))
 	awaitWrites(t, table, 1)
-	sh.Drop(table)
+	return table
 }
 
 func settingsBetweenClusters(t *testing.T, governed *cluster.Peer) {
@@ -209,8 +208,9 @@ func settingsBetweenClusters(t *testing.T, governed *cluster.Peer) {
 	here.Limit(from, 100_000)
 	here.Mutate(from, evenCells(10, "a")...)
 	args := []string{governed.URL + "/" + from, served(to)}
-	dropJustReported(t, there)
-	migration := harness.Run(t, command(t, append([]string{"migrate"}, args...)...))
+	// The trial begins with a report that still has this table's coprocessor.
+	other := reportedWithTally(t, there)
+	migration := when(t, append([]string{"migrate"}, args...), []string{"trying the coprocessors"}, func(*os.Process) { there.Drop(other) })
 	if migration.Code != 0 {
 		t.Fatal(migration.Stderr)
 	}
