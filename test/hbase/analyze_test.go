@@ -48,18 +48,15 @@ func TestAdviceForALiveTable(t *testing.T) {
 func awaitWrites(t *testing.T, table string, want int64) {
 	t.Helper()
 	client, name := rpcClient(t, served(table))
-	for deadline := time.Now().Add(time.Minute); ; time.Sleep(100 * time.Millisecond) {
+	harness.Await(t, fmt.Sprintf("the master knows of %d writes", want), func() bool {
 		loads, err := client.RegionLoads(t.Context(), name)
+		succeed(t, err)
 		var writes int64
 		for _, load := range loads {
 			writes += load.Writes
 		}
-		if writes == want {
-			return
-		} else if err != nil || time.Now().After(deadline) {
-			t.Fatalf("the loads are %v, %v", loads, err)
-		}
-	}
+		return writes == want
+	})
 }
 
 func TestAnalyzeCountsRequestsByServer(t *testing.T) {

@@ -1,6 +1,7 @@
 package hbase_test
 
 import (
+	"fmt"
 	"regexp"
 	"slices"
 	"strings"
@@ -61,11 +62,7 @@ func (e engines) killedSparkTask(t *testing.T) {
 	job := e.startSlowly(t, "spark", table, "--no-verify")
 	task, worker := hang(t, job)
 	worker.Kill()
-	for deadline := time.Now().Add(time.Minute); task.Runs(); time.Sleep(100 * time.Millisecond) {
-		if time.Now().After(deadline) {
-			t.Fatalf("%s outlives %s", task.Command, worker.Command)
-		}
-	}
+	harness.Await(t, fmt.Sprintf("%s has ended with %s", task.Command, worker.Command), func() bool { return !task.Runs() })
 	e.finish(t, job, table)
 }
 

@@ -173,11 +173,7 @@ func (e engines) interruptedOnBoth(t *testing.T) {
 			succeed(t, err)
 			holdsAll(t, "the ResourceManager's answer", state, `"state":"KILLED"`, cluster.Queue+`"`, "hshift read")
 		}
-		for deadline := time.Now().Add(time.Minute); slices.ContainsFunc(job.host, cluster.Process.Runs); time.Sleep(100 * time.Millisecond) {
-			if time.Now().After(deadline) {
-				t.Fatalf("the processes of %s outlive the job", engine)
-			}
-		}
+		harness.Await(t, "the processes of "+engine+" have ended with the job", func() bool { return !slices.ContainsFunc(job.host, cluster.Process.Runs) })
 	}
 	harness.Output(t, e.migrate(t, "local", table))
 	sameCells(t, "HBase's scan", shell(t).Scan(table, allVersions), e.want)

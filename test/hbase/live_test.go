@@ -127,6 +127,23 @@ func noTraces(t *testing.T, staging storage.Path, tables ...string) {
 	}
 }
 
+// filesInUse asks the servers how many files each region has.
+func filesInUse(t *testing.T, table string) (counts []int) {
+	t.Helper()
+	client, name := rpcClient(t, served(table))
+	defer client.Close() // callers poll
+	regions, err := client.Regions(t.Context(), name)
+	succeed(t, err)
+	for _, region := range regions {
+		files, err := client.StoreFiles(t.Context(), region)
+		succeed(t, err)
+		counts = append(counts, len(files))
+	}
+	return counts
+}
+
+// wantFiles counts the files in a table's directories. After a compaction, use filesInUse:
+// the old files stay until a chore archives them, at any moment of the next two minutes.
 func wantFiles(t *testing.T, table string, want int) {
 	t.Helper()
 	if files := shell(t).StoreFiles(table); len(files) != want {

@@ -28,7 +28,9 @@ func TestRegionVerbs(t *testing.T) {
 	}
 	wantFiles(t, table, 2)
 	hshift(t, "table", "compact", url, "--major", "--wait")
-	wantFiles(t, table, 3) // with the two that are yet to be archived
+	if got := filesInUse(t, table); !slices.Equal(got, []int{1, 0}) {
+		t.Errorf("after the compaction, the regions have %v files", got)
+	}
 	hshift(t, "table", "split", url, "x", "y")
 	refused(t, 2, []string{"table", "merge", url, "w", "y"}, "neighbours")
 	refused(t, 2, []string{"table", "merge", url, "", "nowhere"}, "no region")

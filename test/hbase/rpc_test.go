@@ -10,7 +10,6 @@ import (
 	"strings"
 	"sync"
 	"testing"
-	"time"
 
 	"github.com/hshift/hshift/internal/hbase"
 	tables "github.com/hshift/hshift/internal/hbase/snapshot"
@@ -89,14 +88,12 @@ func TestRPCRegions(t *testing.T) {
 	}
 
 	sh.Mutate(name, cluster.Cell{Row: "b", Column: "a:q", Timestamp: 1}, cluster.Cell{Row: "c", Column: "a:q", Timestamp: 1})
-	for deadline := time.Now().Add(time.Minute); ; time.Sleep(100 * time.Millisecond) {
+	harness.Await(t, "the region's server has reported both writes", func() bool {
 		loads, err := client.RegionLoads(ctx, table)
-		if load := loads[regions[1].EncodedName()]; load.Writes == 2 && load.Server == regions[1].Server {
-			break
-		} else if err != nil || time.Now().After(deadline) {
-			t.Fatalf("the loads are %v, %v", loads, err)
-		}
-	}
+		succeed(t, err)
+		load := loads[regions[1].EncodedName()]
+		return load.Writes == 2 && load.Server == regions[1].Server
+	})
 	succeed(t, client.Flush(ctx, table))
 	files, err := client.StoreFiles(ctx, regions[1])
 	if want := sh.StoreFiles(name)[0]; err != nil || len(files) != 1 || want.Region != 1 || path.Base(files[0]) != want.Name {

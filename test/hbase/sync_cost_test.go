@@ -17,14 +17,7 @@ func compactMinor(t *testing.T, table string, left int) {
 	regions, err := client.Regions(t.Context(), name)
 	succeed(t, err)
 	succeed(t, client.Compact(t.Context(), regions[0], false))
-	for deadline := time.Now().Add(2 * time.Minute); ; time.Sleep(100 * time.Millisecond) {
-		switch files, err := client.StoreFiles(t.Context(), regions[0]); {
-		case err != nil || time.Now().After(deadline):
-			t.Fatalf("the store has the files %q, %v", files, err)
-		case len(files) == left:
-			return
-		}
-	}
+	harness.Await(t, "the store is compacted", func() bool { return filesInUse(t, table)[0] == left })
 }
 
 func TestSyncReadsWhatHasChanged(t *testing.T) {

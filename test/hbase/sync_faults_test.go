@@ -5,9 +5,9 @@ import (
 	"fmt"
 	"os"
 	"os/exec"
+	"slices"
 	"strings"
 	"testing"
-	"time"
 
 	"github.com/hshift/hshift/test/cluster"
 	"github.com/hshift/hshift/test/harness"
@@ -136,17 +136,6 @@ func TestSyncDoesNotFloodAStore(t *testing.T) {
 		f.write(largeCells(past+int64(files), fmt.Sprint(files))...)
 		f.sync()
 	}
-	// The servers are asked, since a store's directory keeps compacted files for minutes.
-	client, table := rpcClient(t, served(f.to))
-	all, err := client.Regions(t.Context(), table)
-	succeed(t, err)
-	for deadline := time.Now().Add(time.Minute); len(all) > 0; time.Sleep(100 * time.Millisecond) {
-		switch files, err := client.StoreFiles(t.Context(), all[0]); {
-		case err != nil || time.Now().After(deadline):
-			t.Fatalf("region %s has not been compacted: %q, %v", all[0], files, err)
-		case len(files) == 1:
-			all = all[1:]
-		}
-	}
+	harness.Await(t, "every region is compacted", func() bool { return slices.Max(filesInUse(t, f.to)) == 1 })
 	f.check()
 }

@@ -15,7 +15,6 @@ import (
 	"slices"
 	"strings"
 	"testing"
-	"time"
 
 	"github.com/hshift/hshift/internal/storage"
 	"github.com/hshift/hshift/test/cluster"
@@ -136,15 +135,6 @@ func (s site) replicas(node int, prefix []byte) (files []string) {
 		return nil
 	})
 	return files
-}
-
-func eventually(t *testing.T, what string, holds func() bool) {
-	t.Helper()
-	for deadline := time.Now().Add(2 * time.Minute); !holds(); time.Sleep(50 * time.Millisecond) {
-		if time.Now().After(deadline) {
-			t.Fatal("waited in vain until", what)
-		}
-	}
 }
 
 func begin(t *testing.T, p storage.Path, placement storage.Placement) storage.Writer {

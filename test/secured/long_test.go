@@ -35,11 +35,7 @@ func (s *site) beginLongJobs(t *testing.T) (finish func(*testing.T)) {
 		j.Cmd = u.command(append([]string{"migrate", url(source), url(j.table), "--key", prefixed, "--bandwidth", "500K"}, flags...)...)
 		j.Stdout, j.Stderr, jobs[name] = &j.output, &j.output, j
 		succeed(t, j.Start())
-		for deadline := time.Now().Add(time.Minute); throttle(t, j, "--pause").Code != 0; time.Sleep(200 * time.Millisecond) {
-			if time.Now().After(deadline) {
-				t.Fatalf("the job %s could not be paused", name)
-			}
-		}
+		harness.Await(t, "the job "+name+" is paused", func() bool { return throttle(t, j, "--pause").Code == 0 })
 	}
 	begin("with a keytab", s.stranger(t), keytab...)
 	begin("with a renewable ticket", s.kinit(t, cluster.Brief, "-r", "1h"))

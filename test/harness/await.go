@@ -1,0 +1,17 @@
+package harness
+
+import (
+	"testing"
+	"time"
+)
+
+// Await returns once a condition holds, and fails the test if that takes two minutes.
+// It asks often at first, so as to catch a job in a short phase.
+func Await(t testing.TB, what string, holds func() bool) {
+	t.Helper()
+	for start := time.Now(); !holds(); time.Sleep(min(5*time.Millisecond+time.Since(start)/50, 200*time.Millisecond)) {
+		if time.Since(start) > 2*time.Minute {
+			t.Fatal("waited in vain until", what)
+		}
+	}
+}
