@@ -28,7 +28,7 @@ func (l liveSource) Table(ctx context.Context) (table *source.Table, err error) 
 	case l.spec.Snapshot != "":
 		table, err = from.OpenSnapshot(ctx, l.spec.Snapshot)
 	case l.spec.Via == ViaScan:
-		table, err = l.scan(ctx, from)
+		table, err = l.temporary(ctx, func(ctx context.Context, dir storage.Path) error { return from.Dump(ctx, dir, l.spec.Raw) })
 	default:
 		var release func() error
 		table, release, err = from.Read(ctx)
@@ -40,7 +40,8 @@ func (l liveSource) Table(ctx context.Context) (table *source.Table, err error) 
 	return table, l.admit(table)
 }
 
-func (l liveSource) scan(ctx context.Context, from *live.Table) (*source.Table, error) {
+// temporary opens a table that is written for this session alone.
+func (l liveSource) temporary(ctx context.Context, write func(context.Context, storage.Path) error) (*source.Table, error) {
 	name, err := os.MkdirTemp("", "hshift-scan-")
 	if err != nil {
 		return nil, err
@@ -48,7 +49,7 @@ func (l liveSource) scan(ctx context.Context, from *live.Table) (*source.Table, 
 	l.Defer(func() error { return os.RemoveAll(name) })
 	dir, err := l.Storage.Path(name)
 	if err == nil {
-		err = from.Dump(ctx, dir, l.spec.Raw)
+		err = write(ctx, dir)
 	}
 	if err != nil {
 		return nil, err
@@ -65,15 +66,16 @@ func (l liveSource) Open(ctx context.Context, o *job.Options, r Request) error {
 		return err
 	}
 	var table *source.Table
-	if l.spec.Served() && Resumes(r.Into) {
-		o.Live = from.URL.String()
-		table, err = l.keep(ctx, from, o, r)
-	} else {
-		if l.spec.Via == ViaScan && l.spec.Served() && o.Index != nil { // its copy will have no tags
-			if err := from.CheckIndexable(ctx, o.Index, l.spec.Labels); err != nil {
-				return err
-			}
+	switch {
+	case l.spec.Served() && Resumes(r.Into):
+		return l.openKept(ctx, from, o, r)
+	case r.Outline:
+		table, err = l.temporary(ctx, from.Outline)
+	case l.spec.Scanned() && o.Index != nil: // its copy will have no tags
+		if err = from.CheckIndexable(ctx, o.Index, l.spec.Labels); err == nil {
+			table, err = l.Table(ctx)
 		}
+	default:
 		table, err = l.Table(ctx)
 	}
 	if err != nil {
@@ -82,33 +84,59 @@ func (l liveSource) Open(ctx context.Context, o *job.Options, r Request) error {
 	return l.useTable(o, table)
 }
 
-// keep reads the table through a copy that stays as long as the job may need it.
-func (l liveSource) keep(ctx context.Context, from *live.Table, o *job.Options, r Request) (*source.Table, error) {
+// openKept reads the table through a copy that stays as long as the job may need it.
+func (l liveSource) openKept(ctx context.Context, from *live.Table, o *job.Options, r Request) error {
+	o.Live = from.URL.String()
 	if err := from.CheckApart(r.Into.Live()); err != nil {
-		return nil, err
+		return err
 	}
-	dir, viaScan := r.Into.JobDir(), l.spec.Via == ViaScan
-	earlier, err := job.Status(ctx, dir)
+	earlier, err := job.Status(ctx, r.Into.JobDir())
+	if err != nil {
+		return err
+	}
+	if earlier != nil {
+		return l.reopen(ctx, from, o, r.Into, earlier)
+	}
+	table, err := l.keep(ctx, from, o, r)
+	if err != nil {
+		return err
+	}
+	return l.useTable(o, table)
+}
+
+// reopen reads the copy that an earlier run has made.
+func (l liveSource) reopen(ctx context.Context, from *live.Table, o *job.Options, into Target, earlier *job.Report) error {
+	if earlier.Live != o.Live {
+		return fmt.Errorf("the target holds a job with another source, %s; see `hshift status` and `hshift clean`", earlier.Source)
+	}
+	kept, err := from.Storage.Path(earlier.Source)
+	var table *source.Table
+	if err == nil {
+		table, err = source.Open(ctx, kept, source.Options{})
+	}
+	if err == nil {
+		l.Defer(func() error { return releaseUnlessNeeded(ctx, from, into, table.Path) })
+		return l.useTable(o, table)
+	}
+	if !errors.Is(err, fs.ErrNotExist) || from.IsSnapshot(into.JobDir(), kept) || earlier.State != job.Done || Unfinished(ctx, into) {
+		return errCannotReadCopy(ctx, into, earlier, err)
+	}
+	// A scan is deleted at the end of its job, and the same command must still find that job done.
+	if table, err = l.temporary(ctx, from.Outline); err != nil {
+		return err
+	}
+	o.Source, o.Settings.Source, o.SourceGone = job.TableInput(table), earlier.Source, true
+	return nil
+}
+
+// keep makes the copy for a new job.
+func (l liveSource) keep(ctx context.Context, from *live.Table, o *job.Options, r Request) (*source.Table, error) {
+	dir, viaScan := r.Into.JobDir(), l.spec.Scanned()
 	switch {
-	case err != nil:
-		return nil, err
-	case earlier != nil && earlier.Live != o.Live:
-		return nil, fmt.Errorf("the target holds a job with another source, %s; see `hshift status` and `hshift clean`", earlier.Source)
-	case earlier != nil:
-		kept, err := from.Storage.Path(earlier.Source)
-		var table *source.Table
-		if err == nil {
-			table, err = source.Open(ctx, kept, source.Options{})
-		}
-		if err != nil {
-			return nil, errCannotReadCopy(ctx, r.Into, earlier, err)
-		}
-		l.Defer(func() error { return releaseUnlessNeeded(ctx, from, dir, table.Path) })
-		return table, nil
-	case r.DryRun && viaScan:
-		return nil, fault.Newf(fault.ErrUsage, "a dry run plans from the table's files, so it does not go with --via scan")
-	case r.DryRun:
+	case r.DryRun && !viaScan:
 		return from.OpenFiles(ctx)
+	case r.DryRun && !r.Outline:
+		return nil, fault.Newf(fault.ErrUsage, "a dry run plans from the table's files, so it does not go with --via scan")
 	case viaScan:
 		if err := from.CheckScannable(ctx, l.spec.Labels); err != nil {
 			return nil, err
@@ -121,8 +149,11 @@ func (l liveSource) keep(ctx context.Context, from *live.Table, o *job.Options, 
 	if err != nil {
 		return nil, err
 	}
+	if r.Outline {
+		return l.temporary(ctx, from.Outline)
+	}
 	kept, err := from.Keep(ctx, dir, scratch, viaScan, l.spec.Raw)
-	l.Defer(func() error { return releaseUnlessNeeded(ctx, from, dir, kept) })
+	l.Defer(func() error { return releaseUnlessNeeded(ctx, from, r.Into, kept) })
 	if err != nil {
 		return nil, err
 	}
@@ -143,10 +174,11 @@ func errCannotReadCopy(ctx context.Context, to Target, earlier *job.Report, caus
 }
 
 // releaseUnlessNeeded removes the copy of a live source, unless the job may resume from it or it is a snapshot that a finished job reflects.
-func releaseUnlessNeeded(ctx context.Context, from *live.Table, dir, kept storage.Path) error {
+func releaseUnlessNeeded(ctx context.Context, from *live.Table, into Target, kept storage.Path) error {
 	ctx, cancel := AfterFailure(ctx)
 	defer cancel()
-	report, err := job.Status(ctx, dir)
+	status, err := into.Status(ctx) // a live table's job is not done until it is loaded
+	dir, report := into.JobDir(), status.Report
 	switch {
 	case err != nil:
 		return nil //nolint:nilerr // the job's own error says more, and keeping the copy is safe

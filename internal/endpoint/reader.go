@@ -118,7 +118,7 @@ type Count struct {
 
 // Count counts the selected cells of the rows in ranges that do not overlap. With oldKeys, those are of the keys from before a migration.
 func (s *Session) Count(ctx context.Context, spec SourceSpec, cells Selection, ranges []cell.Range, oldKeys bool, workers int) (Count, error) {
-	r, err := s.reader(ctx, spec, cells, spec.Via == ViaScan && spec.Served())
+	r, err := s.reader(ctx, spec, cells, spec.Scanned())
 	if err != nil {
 		return Count{}, err
 	}

@@ -75,6 +75,17 @@ func (s *Session) WithStorage(config storage.Config) *Session {
 	return &derived
 }
 
+// WithoutNotes returns the session for a check whose notes will come again.
+func (s *Session) WithoutNotes() *Session {
+	quiet := *s
+	quiet.Observer = withoutNotes{s.Observer}
+	return &quiet
+}
+
+type withoutNotes struct{ job.Observer }
+
+func (withoutNotes) Note(string) {}
+
 // Defer has a function called when the session ends, before those given earlier.
 func (s *Session) Defer(cleanup func() error) { *s.cleanups = append(*s.cleanups, cleanup) }
 

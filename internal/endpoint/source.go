@@ -34,6 +34,9 @@ type SourceSpec struct {
 // Served reports whether the spec names a table that region servers can be asked about.
 func (spec SourceSpec) Served() bool { return spec.Kind == Live && spec.Snapshot == "" }
 
+// Scanned reports whether the spec names a table that is read through its region servers.
+func (spec SourceSpec) Scanned() bool { return spec.Via == ViaScan && spec.Served() }
+
 // Beside returns the spec of a second table, which is read as the first is.
 func (spec SourceSpec) Beside(at Location, snapshot, flag string) SourceSpec {
 	spec.Location, spec.Snapshot, spec.SnapshotFlag = at, snapshot, flag
@@ -58,6 +61,8 @@ type Request struct {
 	// Into is the job's target. If the job can resume there, it gets the same rows again.
 	Into   Target
 	DryRun bool
+	// Outline gives a dry run the schema and regions of a table that would have to be scanned, and none of its rows.
+	Outline bool
 }
 
 // Source returns a source. It reaches nothing yet.

@@ -61,7 +61,9 @@ type Options struct {
 	// Functions are those that Settings.Program names.
 	Functions transform.Functions
 	Source    Input
-	Target    storage.Path
+	// SourceGone says that Source only stands in for what a finished job has read.
+	SourceGone bool
+	Target     storage.Path
 	// ScratchReplicas is for runs on HDFS. 0 leaves it to the cluster.
 	ScratchReplicas int
 	// Storage resolves Settings.Scratch.
@@ -118,6 +120,9 @@ func Prepare(ctx context.Context, o Options) (*Job, error) {
 	var err error
 	if j.state, j.plan, j.finished, err = load(ctx, o.Target); err != nil {
 		return nil, err
+	}
+	if o.SourceGone && !j.finished {
+		return nil, errors.New("the first output is finished, and its scan of the source has been deleted; give this output a command of its own")
 	}
 	if j.plan == nil {
 		if err := target.CheckEmpty(ctx, o.Target); err != nil {
@@ -244,7 +249,7 @@ func (j *Job) checkSame(survey *source.Survey) error {
 	if changes := j.plan.Settings.changes(j.options.Settings); changes != "" {
 		return fmt.Errorf("%s holds %s job with other settings: %s; %s", dir, state, changes, remedy)
 	}
-	if survey.Fingerprint != j.plan.Fingerprint {
+	if survey.Fingerprint != j.plan.Fingerprint && !j.options.SourceGone {
 		return fmt.Errorf("%s holds %s job whose source %s has changed since: its schema, regions or files are not the same; %s",
 			dir, state, j.plan.Settings.Source, remedy)
 	}

@@ -34,11 +34,24 @@ func (t *Table) dumpBare(ctx context.Context, dir storage.Path, raw bool, check 
 	})
 }
 
+// Outline is Dump without the rows. A job can be checked against it at once, and without the cluster's files.
+func (t *Table) Outline(ctx context.Context, dir storage.Path) error {
+	return t.writeRegions(ctx, dir, false, func(context.Context, *target.Table, hbase.ScanOptions) ([]target.File, error) { return nil, nil })
+}
+
 // dump writes each cell as edit leaves it. Tags says whether that may be with tags.
 func (t *Table) dump(ctx context.Context, dir storage.Path, raw, tags bool, edit func(*cell.Cell) error) error {
 	if err := t.checkDumpZone(ctx, dir); err != nil {
 		return err
 	}
+	return t.writeRegions(ctx, dir, tags, func(ctx context.Context, files *target.Table, region hbase.ScanOptions) ([]target.File, error) {
+		region.Raw = region.Raw || raw
+		return t.dumpRegion(ctx, files, region, edit)
+	})
+}
+
+// writeRegions publishes the table's schema and regions in dir. Write is given the scan that reads a region whole.
+func (t *Table) writeRegions(ctx context.Context, dir storage.Path, tags bool, write func(context.Context, *target.Table, hbase.ScanOptions) ([]target.File, error)) error {
 	if err := t.Client.CheckEnabled(ctx, t.URL.Table); err != nil {
 		return err
 	}
@@ -52,7 +65,7 @@ func (t *Table) dump(ctx context.Context, dir storage.Path, raw, tags bool, edit
 	}
 
 	// The files are ours alone, and need not be in a codec that the cluster has.
-	stored := schema.Clone()
+	stored, raw := schema.Clone(), false
 	for _, f := range stored.Families {
 		settings, err := f.Settings()
 		if err != nil {
@@ -74,7 +87,7 @@ func (t *Table) dump(ctx context.Context, dir storage.Path, raw, tags bool, edit
 	for i, r := range regions {
 		group.Go(func() (err error) {
 			written[i].Start = r.Start
-			written[i].Files, err = t.dumpRegion(scanning, files, hbase.ScanOptions{Start: r.Start, Stop: r.End, Raw: raw}, edit)
+			written[i].Files, err = write(scanning, files, hbase.ScanOptions{Start: r.Start, Stop: r.End, Raw: raw})
 			return err
 		})
 	}

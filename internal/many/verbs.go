@@ -12,7 +12,6 @@ import (
 	"github.com/hshift/hshift/internal/clock"
 	"github.com/hshift/hshift/internal/endpoint"
 	"github.com/hshift/hshift/internal/fault"
-	"github.com/hshift/hshift/internal/job"
 	"github.com/hshift/hshift/internal/live"
 	"github.com/hshift/hshift/internal/migrate"
 	"github.com/hshift/hshift/internal/words"
@@ -49,40 +48,30 @@ func Migrate(ctx context.Context, s *endpoint.Session, spec migrate.Spec) ([]Out
 		return nil, err
 	}
 	outcomes := outcomesOf[migrate.Result](all)
-	run := func(dryRun bool) func(*endpoint.Session, pair) (*migrate.Result, error) {
-		var claims live.Claims
-		if dryRun { // later, HBase itself counts the tables that have had their turn
-			claims = live.Claims{}
-		}
+	turn := func(spec migrate.Spec, do func(context.Context, *endpoint.Session, migrate.Spec) (*migrate.Result, error)) func(*endpoint.Session, pair) (*migrate.Result, error) {
 		return func(s *endpoint.Session, p pair) (*migrate.Result, error) {
 			one, err := specFor(spec, p)
 			if err != nil {
 				return nil, err
 			}
-			one.Claims = claims
-			if one.DryRun = dryRun; dryRun != spec.DryRun {
-				s.Observer = withoutNotes{s.Observer} // they come again
-			}
-			r, err := migrate.Run(ctx, s, one)
+			r, err := do(ctx, s, one)
 			if r != nil {
 				r.SourceTable = nil // which may be large, and ends with its session
 			}
 			return r, err
 		}
 	}
-	if spec.DryRun || spec.Source.Via != endpoint.ViaScan { // without its files, a table cannot be planned beforehand
-		s.Notef("checking %s", words.Plural(len(all), "table"))
-		each(ctx, s, outcomes, "", run(true))
-	}
-	if !spec.DryRun {
-		each(ctx, s, outcomes, "migrating", run(false))
+	s.Notef("checking %s", words.Plural(len(all), "table"))
+	together := spec // later, the cluster itself counts the tables that have had their turn
+	together.Claims = live.Claims{}
+	if spec.DryRun {
+		each(ctx, s, outcomes, "", turn(together, migrate.Run))
+	} else {
+		each(ctx, s, outcomes, "", turn(together, migrate.Check))
+		each(ctx, s, outcomes, "migrating", turn(spec, migrate.Run))
 	}
 	return outcomes, sum(ctx, outcomes)
 }
-
-type withoutNotes struct{ job.Observer }
-
-func (withoutNotes) Note(string) {}
 
 // Verify compares every table with its target.
 func Verify(ctx context.Context, s *endpoint.Session, spec migrate.Spec, targetSnapshot string) ([]Outcome[[]migrate.Verdict], error) {

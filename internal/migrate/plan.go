@@ -66,6 +66,11 @@ func (spec *Spec) flatten() (all []*output) {
 // is a dry run it takes a snapshot of a live source.
 func Prepare(ctx context.Context, s *endpoint.Session, spec Spec) (*Plan, error) {
 	p := &Plan{spec: spec, started: time.Now(), outputs: spec.flatten()}
+	if spec.Source.Scanned() && !spec.DryRun { // the scan may take hours
+		if _, err := Check(ctx, s, spec); err != nil {
+			return nil, err
+		}
+	}
 	own := *s
 	own.Claims = live.Claims{}
 	maps.Copy(own.Claims, spec.Claims)
@@ -109,7 +114,7 @@ func (p *Plan) prepareFirst(ctx context.Context, s *endpoint.Session) (err error
 	}
 	p.options.Target = first.target.JobDir()
 	spec.Source.Raw = slices.ContainsFunc(p.outputs, func(o *output) bool { return o.Raw })
-	request := endpoint.Request{Reading: first.reading, Into: first.target, DryRun: spec.DryRun}
+	request := endpoint.Request{Reading: first.reading, Into: first.target, DryRun: spec.DryRun, Outline: spec.outline}
 	if err := p.session.Source(spec.Source).Open(ctx, &p.options, request); err != nil {
 		return err
 	}

@@ -45,6 +45,13 @@ func Run(ctx context.Context, s *endpoint.Session, spec Spec) (*Result, error) {
 	return prepareAnd(ctx, s, spec, (*Plan).Run)
 }
 
+// Check is the dry run that goes before a migration. It makes no notes, since they come again.
+// Of a table that has to be scanned it sees no rows, and so knows no sizes.
+func Check(ctx context.Context, s *endpoint.Session, spec Spec) (*Result, error) {
+	spec.DryRun, spec.outline = true, spec.Source.Scanned()
+	return Run(ctx, s.WithoutNotes(), spec)
+}
+
 func prepareAnd(ctx context.Context, s *endpoint.Session, spec Spec, run func(*Plan, context.Context) error) (*Result, error) {
 	p, err := Prepare(ctx, s, spec)
 	if err != nil {

@@ -51,6 +51,7 @@ type Spec struct {
 	endpoint.TargetOptions
 	endpoint.Resources
 
+	outline   bool   // as in an endpoint.Request
 	refreshes string // the directory whose successor is the target
 }
 
