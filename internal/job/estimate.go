@@ -2,10 +2,7 @@ package job
 
 import (
 	"context"
-	"fmt"
 	"io"
-
-	"github.com/dustin/go-humanize"
 
 	"github.com/hshift/hshift/cell"
 	"github.com/hshift/hshift/internal/job/record"
@@ -13,7 +10,6 @@ import (
 	"github.com/hshift/hshift/internal/rows/aggregate"
 	"github.com/hshift/hshift/internal/rows/expr"
 	"github.com/hshift/hshift/internal/rows/transform"
-	"github.com/hshift/hshift/internal/storage"
 	"github.com/hshift/hshift/internal/table/source"
 )
 
@@ -138,39 +134,6 @@ func (s *sample) take(rows *transform.Rekeyer, packer *record.Packer) error {
 // cellsIn returns about how many cells have that many bytes, for showing progress.
 func (p *Plan) cellsIn(cellBytes int64) int64 {
 	return int64(float64(cellBytes) / float64(max(p.Estimate.CellBytes, 1)) * float64(p.Estimate.SourceCells))
-}
-
-// scratchBytes returns the scratch space that the job needs with its present memory.
-func (j *Job) scratchBytes() int64 {
-	if j.worker.memory.holdsRuns {
-		return 0
-	}
-	return j.plan.Estimate.ScratchBytes
-}
-
-// checkSpace refuses a job that plainly will not fit, and warns of one that may not.
-func (j *Job) checkSpace(ctx context.Context) error {
-	const remedy = "free some space, or put the scratch files elsewhere with --scratch"
-	if j.options.Scratch == "" {
-		return j.checkFree(ctx, j.options.Target, j.plan.Estimate.TargetBytes+j.scratchBytes(), "the table and scratch files", remedy)
-	}
-	if err := j.checkFree(ctx, j.worker.scratch.Parent(), j.scratchBytes(), "scratch files", remedy); err != nil {
-		return err
-	}
-	return j.checkFree(ctx, j.options.Target, j.plan.Estimate.TargetBytes, "the table", "free some space, or choose another target")
-}
-
-func (j *Job) checkFree(ctx context.Context, dir storage.Path, need int64, what, remedy string) error {
-	free, err := dir.Free(ctx)
-	if err != nil || free >= need+need/4 {
-		return err
-	}
-	finding := fmt.Sprintf("%s has %s free, and needs about %s for %s", dir, humanize.IBytes(uint64(free)), humanize.IBytes(uint64(need)), what)
-	if free < need-need/4 {
-		return fmt.Errorf("%s; %s", finding, remedy)
-	}
-	j.options.Observer.Note("space is tight: " + finding)
-	return nil
 }
 
 // estimateGroups goes by how far a sample combines. A larger one would mostly

@@ -215,12 +215,13 @@ type run struct {
 	job.Resources
 	engine    job.Engine
 	conf      string
+	claims    job.Claims
 	functions transform.Functions
 }
 
 func (r run) options(ctx context.Context) (o job.Options, err error) {
 	asOf := int64(now)
-	o = job.Options{Settings: r.Settings, Functions: r.functions, Target: r.to, Observer: quiet{}, Engine: r.engine, Storage: storage.NewClient(storage.Config{})}
+	o = job.Options{Settings: r.Settings, Functions: r.functions, Target: r.to, Observer: quiet{}, Engine: r.engine, Claims: r.claims, Storage: storage.NewClient(storage.Config{})}
 	o.Key, o.Layout, o.AsOf = cmp.Or(o.Key, "key"), cmp.Or(o.Layout, target.Snapshot), &asOf
 	o.Resources = job.Resources{Memory: cmp.Or(r.Memory, 64<<20), Workers: cmp.Or(r.Workers, 1)}
 	if o.Engine == nil {

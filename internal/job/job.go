@@ -74,6 +74,8 @@ type Options struct {
 	Into     *Into
 	Engine   Engine
 	Observer Observer
+	// Claims, if not nil, are shared by the jobs that are checked together.
+	Claims Claims
 	// Group is set if the job shares its read of the source with others.
 	Group  *Group
 	leader *Job

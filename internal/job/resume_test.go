@@ -1,7 +1,6 @@
 package job_test
 
 import (
-	"context"
 	"errors"
 	"fmt"
 	"path"
@@ -132,19 +131,6 @@ func TestFullDisk(t *testing.T) {
 		}
 		notReadable(t, r.to)
 		checkDone(t, r, r.must(t))
-	}
-}
-
-type smallDisk struct{ storage.FS }
-
-func (smallDisk) Free(context.Context, string) (int64, error) { return 1000, nil }
-
-func TestSpaceIsCheckedFirst(t *testing.T) {
-	r := spilling(t)
-	r.to.FS = smallDisk{r.to.FS}
-	r.fail(t, "has 1000 B free", "--scratch")
-	if made := files(t, r.to); len(made) > 0 {
-		t.Errorf("it made %v", made)
 	}
 }
 

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"maps"
 	"slices"
 
 	"github.com/hshift/hshift/internal/fault"
@@ -124,6 +125,9 @@ func (t *Target) Prepare(ctx context.Context, o job.Options) (*Migration, error)
 	}
 
 	o.Into.Hosts = m.hosts
+	if t.Work.FS.Identity() != t.rootDir.FS.Identity() {
+		o.Claims = maps.Clone(o.Claims) // the staged files go once they are copied
+	}
 
 	var f findings
 	fresh := !m.load.Begun()

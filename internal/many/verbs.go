@@ -12,7 +12,6 @@ import (
 	"github.com/hshift/hshift/internal/clock"
 	"github.com/hshift/hshift/internal/endpoint"
 	"github.com/hshift/hshift/internal/fault"
-	"github.com/hshift/hshift/internal/live"
 	"github.com/hshift/hshift/internal/migrate"
 	"github.com/hshift/hshift/internal/words"
 )
@@ -63,7 +62,7 @@ func Migrate(ctx context.Context, s *endpoint.Session, spec migrate.Spec) ([]Out
 	}
 	s.Notef("checking %s", words.Plural(len(all), "table"))
 	together := spec // later, the cluster itself counts the tables that have had their turn
-	together.Claims = live.Claims{}
+	together.Claims = new(migrate.Claims)
 	if spec.DryRun {
 		each(ctx, s, outcomes, "", turn(together, migrate.Run))
 	} else {

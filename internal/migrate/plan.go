@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"maps"
 	"slices"
 	"time"
 
@@ -23,6 +22,7 @@ type Plan struct {
 	session *endpoint.Session
 	spec    Spec
 	started time.Time
+	claims  *Claims // the spec's, and its own
 	// options are those of the first output's job. The others share its read of the source.
 	options job.Options
 	outputs []*output
@@ -72,8 +72,8 @@ func Prepare(ctx context.Context, s *endpoint.Session, spec Spec) (*Plan, error)
 		}
 	}
 	own := *s
-	own.Claims = live.Claims{}
-	maps.Copy(own.Claims, spec.Claims)
+	p.claims = spec.Claims.clone()
+	own.Claims = p.claims.quotas
 	if err := p.prepareFirst(ctx, &own); err != nil {
 		return nil, err
 	}
@@ -89,7 +89,7 @@ func Prepare(ctx context.Context, s *endpoint.Session, spec Spec) (*Plan, error)
 	}
 	err := p.checkProtection(ctx)
 	if err == nil && spec.Claims != nil {
-		maps.Copy(spec.Claims, own.Claims)
+		*spec.Claims = *p.claims
 	}
 	return p, err
 }
@@ -112,7 +112,7 @@ func (p *Plan) prepareFirst(ctx context.Context, s *endpoint.Session) (err error
 	if err := p.checkTable(ctx, first, first.Table.Append && !first.Table.MayCreate); err != nil {
 		return err
 	}
-	p.options.Target = first.target.JobDir()
+	p.options.Target, p.options.Claims = first.target.JobDir(), p.claims.space
 	spec.Source.Raw = slices.ContainsFunc(p.outputs, func(o *output) bool { return o.Raw })
 	request := endpoint.Request{Reading: first.reading, Into: first.target, DryRun: spec.DryRun, Outline: spec.outline}
 	if err := p.session.Source(spec.Source).Open(ctx, &p.options, request); err != nil {

@@ -78,6 +78,7 @@ func refreshDirectory(ctx context.Context, s *endpoint.Session, spec Spec, t end
 	}
 	spec.Outputs = slices.Clone(spec.Outputs)
 	spec.Outputs[0].Target, spec.refreshes = endpoint.Parse(next.String()), t.String()
+	spec.Claims = spec.Claims.clone() // the old copy gives its space back
 	var p *Plan
 	if left.Report == nil || left.State != job.Done || spec.DryRun {
 		p, err = Prepare(ctx, s, spec)

@@ -46,7 +46,7 @@ type Spec struct {
 	// TableOnly refuses a source that is no table, for a report of it before and after.
 	TableOnly bool
 	// Claims, if not nil, are those of the migrations that were checked before this one. It adds its own if it passes.
-	Claims live.Claims
+	Claims *Claims
 
 	endpoint.TargetOptions
 	endpoint.Resources

@@ -79,9 +79,9 @@ func (h *hdfsFS) SetAccess(ctx context.Context, name string, access Access) (err
 	return pathError("set the owner or mode of", h, name, err)
 }
 
-func (h *hdfsFS) Free(ctx context.Context, name string) (int64, error) {
+func (h *hdfsFS) Free(ctx context.Context, name string) (Space, error) {
 	free, err := h.client.Free(ctx)
-	return free, pathError("measure", h, name, err)
+	return Space{free, h.Identity()}, pathError("measure", h, name, err)
 }
 
 func (h *hdfsFS) Open(ctx context.Context, name string) (File, error) {

@@ -180,11 +180,11 @@ func chown(path string, access Access) error {
 	return os.Chown(path, u, g)
 }
 
-func (l localFS) Free(ctx context.Context, name string) (int64, error) {
+func (l localFS) Free(ctx context.Context, name string) (Space, error) {
 	if err := ctx.Err(); err != nil {
-		return 0, pathError("measure", l, name, err)
+		return Space{}, pathError("measure", l, name, err)
 	}
-	free, err := freeBytes(nearestExisting(l.native(name)))
+	free, err := freeSpace(nearestExisting(l.native(name)))
 	return free, pathError("measure", l, name, err)
 }
 

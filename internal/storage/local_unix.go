@@ -3,7 +3,9 @@
 package storage
 
 import (
+	"cmp"
 	"errors"
+	"fmt"
 	"os"
 
 	"golang.org/x/sys/unix"
@@ -22,10 +24,11 @@ func syncDir(dir string) error {
 	return err
 }
 
-func freeBytes(path string) (int64, error) {
-	var st unix.Statfs_t
-	err := unix.Statfs(path, &st)
-	return int64(st.Bavail * uint64(st.Bsize)), err
+func freeSpace(path string) (Space, error) {
+	var file unix.Stat_t
+	var volume unix.Statfs_t
+	err := cmp.Or(unix.Stat(path, &file), unix.Statfs(path, &volume))
+	return Space{int64(volume.Bavail * uint64(volume.Bsize)), fmt.Sprint("device ", file.Dev)}, err
 }
 
 // MaxOpenFiles returns how many files and sockets the process may have open.

@@ -159,7 +159,9 @@ func (m *memoryFS) SetAccess(_ context.Context, name string, _ Access) error {
 	return pathError("set the owner or mode of", m, name, errors.ErrUnsupported)
 }
 
-func (m *memoryFS) Free(context.Context, string) (int64, error) { return math.MaxInt64, nil }
+func (m *memoryFS) Free(context.Context, string) (Space, error) {
+	return Space{math.MaxInt64, m.Identity()}, nil
+}
 
 type memoryFile struct {
 	ctx  context.Context

@@ -51,8 +51,8 @@ func (p Path) Stat(ctx context.Context) (Entry, error) { return p.FS.Stat(ctx, p
 // Remove deletes the file, or the directory with all that it holds.
 func (p Path) Remove(ctx context.Context) error { return p.FS.Remove(ctx, p.Name) }
 
-// Free returns how many more bytes fit under p.
-func (p Path) Free(ctx context.Context) (int64, error) { return p.FS.Free(ctx, p.Name) }
+// Free returns the space under p.
+func (p Path) Free(ctx context.Context) (Space, error) { return p.FS.Free(ctx, p.Name) }
 
 // List returns what the directory holds, sorted by name; nothing if it is absent.
 func (p Path) List(ctx context.Context) ([]Entry, error) {

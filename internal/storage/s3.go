@@ -251,6 +251,6 @@ func (s *s3FS) SetAccess(_ context.Context, name string, _ Access) error {
 	return pathError("set the owner or mode of", s, name, errors.ErrUnsupported)
 }
 
-func (s *s3FS) Free(ctx context.Context, name string) (int64, error) {
-	return math.MaxInt64, s.call(ctx, "measure", name, func(*minio.Core) error { return nil })
+func (s *s3FS) Free(ctx context.Context, name string) (Space, error) {
+	return Space{math.MaxInt64, s.Identity()}, s.call(ctx, "measure", name, func(*minio.Core) error { return nil })
 }

@@ -42,9 +42,16 @@ type FS interface {
 	// SetAccess changes a file's or directory's owner and permissions. A store that
 	// has none says so with errors.ErrUnsupported.
 	SetAccess(ctx context.Context, name string, access Access) error
-	// Free returns how many more bytes fit under name, which need not exist yet,
-	// or math.MaxInt64 if the file system states no limit.
-	Free(ctx context.Context, name string) (int64, error)
+	// Free returns the space under name, which need not exist yet.
+	Free(ctx context.Context, name string) (Space, error)
+}
+
+// Space is what is left of a volume.
+type Space struct {
+	// Bytes is math.MaxInt64 if the file system states no limit.
+	Bytes int64
+	// Volume is the same for all places that draw on these bytes.
+	Volume string
 }
 
 // A File is open for reading. ReadAt is safe for concurrent use. Each call may

@@ -121,15 +121,9 @@ func TestOneTablesFailureStopsNoOther(t *testing.T) {
 func TestQuotasHoldForTheSumOfTheTables(t *testing.T) {
 	from, _, names := namespaceOf(t, 3)
 	sh, source := shell(t), served(from+":*")
-	var planned struct {
-		Estimate struct {
-			Bytes int `json:"target_bytes"`
-		}
-	}
 	for _, name := range names {
 		sh.Flush(from + ":" + name)
 	}
-	succeed(t, json.Unmarshal([]byte(hshift(t, "migrate", served(from+":"+names[1]), served(cluster.Unique("n")), "--dry-run", "--json")), &planned))
 	limited := func(quota string, limit int) string {
 		namespace := cluster.Unique("ns")
 		sh.CreateNamespaceWith(namespace, cluster.Properties{quota: fmt.Sprint(limit)})
@@ -141,7 +135,7 @@ func TestQuotasHoldForTheSumOfTheTables(t *testing.T) {
 		}
 		return passed
 	}
-	roomForTwo := planned.Estimate.Bytes * 5 / 2
+	roomForTwo := estimatedBytes(t, from+":"+names[1]) * 5 / 2
 	for quota, limit := range map[string]int{"hbase.namespace.quota.maxtables": 2, "hbase.namespace.quota.maxregions": 2, "space": roomForTwo} {
 		if got := passing("migrate", source, served(limited(quota, limit)+":*"), "--regions", "1", "--dry-run"); !slices.Equal(got, []bool{true, true, false}) {
 			t.Errorf("under %s=%d the tables pass thus: %v", quota, limit, got)
@@ -199,4 +193,37 @@ func TestPatternsWithinANamespace(t *testing.T) {
 	if ranked := tablesOf(t, 0, "analyze", source); len(ranked) != 5 || ranked[0].Source != served(lopsided) {
 		t.Errorf("analyze ranks %+v", ranked)
 	}
+}
+
+// A client that asks for very many replicas finds little room in HDFS.
+func TestFreeSpaceHoldsForTheSumOfTheTables(t *testing.T) {
+	harness.Slow(t)
+	from, to, names := namespaceOf(t, 2)
+	space, err := hdfsDir(t).Free(t.Context())
+	succeed(t, err)
+	const mostReplicas, valueSize = 30_000, 10_000
+	cells := make([]cluster.Cell, space.Bytes/mostReplicas/valueSize+1)
+	for i := range cells {
+		cells[i] = at(rowKey(i), past+1, strings.Repeat("v", valueSize))
+	}
+	for _, name := range names {
+		shell(t).Mutate(from+":"+name, cells...)
+		shell(t).Flush(from + ":" + name)
+	}
+	roomForOne := siteWith(t, cluster.Properties{"dfs.replication": fmt.Sprint(space.Bytes / int64(estimatedBytes(t, from+":"+names[0])))})
+	for _, target := range []string{served(to + ":*"), hdfsDir(t).String() + "/*"} {
+		r := harness.Run(t, command(t, "migrate", served(from+":*"), target, "--target-conf", roomForOne, "--create-namespace", "--dry-run"))
+		holdsAll(t, "the summary", r.Stdout, names[0]+"  ready", names[1]+"  FAILED")
+		holdsAll(t, "the message", r.Stderr, "for the table and this command's other tables")
+	}
+}
+
+func estimatedBytes(t *testing.T, table string) int {
+	var planned struct {
+		Estimate struct {
+			Bytes int `json:"target_bytes"`
+		}
+	}
+	succeed(t, json.Unmarshal([]byte(hshift(t, "migrate", served(table), served(cluster.Unique("n")), "--dry-run", "--json")), &planned))
+	return planned.Estimate.Bytes
 }

@@ -83,8 +83,11 @@ func begin(ctx context.Context, t *testing.T, p storage.Path, data []byte) stora
 
 func roundTrip(t *testing.T, dir storage.Path) {
 	free, err := dir.Join("not", "yet").Free(t.Context())
-	if err != nil || free < large {
-		t.Fatalf("Free = %d, %v", free, err)
+	if err != nil || free.Bytes < large {
+		t.Fatalf("Free = %v, %v", free, err)
+	}
+	if above, err := dir.Free(t.Context()); err != nil || above.Volume != free.Volume {
+		t.Fatalf("the directory is on volume %q, and what lies in it on %q; %v", above.Volume, free.Volume, err)
 	}
 	r := rand.New(rand.NewPCG(1, 1))
 	for _, size := range []int{0, 1, 511, 65537, 8 << 20, 16 << 20, large} {

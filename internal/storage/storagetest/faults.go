@@ -160,7 +160,7 @@ func (f faultyFS) List(ctx context.Context, dir string) (entries []storage.Entry
 	return entries, err
 }
 
-func (f faultyFS) Free(ctx context.Context, name string) (free int64, err error) {
+func (f faultyFS) Free(ctx context.Context, name string) (free storage.Space, err error) {
 	err = f.do(Free, name, func() error { free, err = f.FS.Free(ctx, name); return err })
 	return free, err
 }

@@ -190,8 +190,8 @@ func (e *exporter) plan(ctx context.Context) error {
 	}
 	if free, err := e.To.Free(ctx); err != nil {
 		return err
-	} else if free < missing {
-		return fmt.Errorf("%s has room for %d bytes, and the export needs %d; free some space", e.To, free, missing)
+	} else if free.Bytes < missing {
+		return fmt.Errorf("%s has room for %d bytes, and the export needs %d; free some space", e.To, free.Bytes, missing)
 	}
 	// Large files go first, so that none is left running alone at the end.
 	slices.SortStableFunc(e.files, func(a, b *file) int { return cmp.Compare(b.Size, a.Size) })
