@@ -25,13 +25,14 @@ func newCleanCommand() *cobra.Command {
 TARGET, and the snapshot that a job has kept of a live source. If the job is
 still running, it stops. A finished table is never removed, a live table keeps
 what has been loaded into it, and files that hshift did not write stay.
-A pattern, such as 'hbase://zk/shop:*', cleans every job whose target matches.`,
+A pattern, such as 'hbase://zk/shop:*' or '/backup/*', cleans every job whose
+target matches.`,
 		Example: `  hshift clean /out
   hshift clean hbase://zk/shop:orders_v2`,
 		Args: arguments("TARGET"),
 	}
 	cmd.RunE = action(func(ctx context.Context, s streams, args []string) error {
-		if at := endpoint.Parse(args[0]); many.IsPattern(at) {
+		if at := endpoint.Parse(args[0]); many.IsTargets(at) {
 			outcomes, err := many.Clean(ctx, s.Session, at, target, sourceConf)
 			return printTables(s, outcomes, err, render.Cleanings)
 		}

@@ -160,11 +160,14 @@ func (l liveSource) keep(ctx context.Context, from *live.Table, o *job.Options, 
 	return from.OpenKept(ctx, dir, kept)
 }
 
+// ErrSynced refuses to migrate again into a table that sync has taken over.
+var ErrSynced = errors.New("the target is migrated, and `hshift sync` has gone on from there; run that to carry later changes over")
+
 // errCannotReadCopy says how to go on with a job that can no longer read its source.
 func errCannotReadCopy(ctx context.Context, to Target, earlier *job.Report, cause error) error {
 	switch table := to.Live(); {
 	case table != nil && table.Synced(ctx):
-		return errors.New("the target is migrated, and `hshift sync` has gone on from there; run that to carry later changes over")
+		return ErrSynced
 	case table == nil && earlier.State == job.Done:
 		return fmt.Errorf("%s holds a finished job, of the table as it was then; pass --refresh to bring it up to date, or name another target", to)
 	case !errors.Is(cause, fs.ErrNotExist): // so that nobody gives up a job over a transient fault

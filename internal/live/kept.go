@@ -63,11 +63,16 @@ func (t *Table) NewName(jobDir storage.Path, purpose string) string {
 	return t.NameFor(jobDir) + "-" + purpose + strings.ToLower(rand.Text()[:8])
 }
 
+// Keeps reports whether a snapshot of any table of the cluster is one that hshift has taken for a job or its rounds.
+func (t *Table) Keeps(jobDir storage.Path, d snapshot.Description) bool {
+	return strings.HasPrefix(d.Name, t.Named(d.Table).NameFor(jobDir))
+}
+
 // KeptFor lists the table's snapshots that hshift has taken for a job and its rounds.
 func (t *Table) KeptFor(ctx context.Context, jobDir storage.Path) (names []string, err error) {
 	all, err := t.Client.Snapshots(ctx)
 	for _, d := range all {
-		if d.Table == t.URL.Table && strings.HasPrefix(d.Name, t.NameFor(jobDir)) {
+		if d.Table == t.URL.Table && t.Keeps(jobDir, d) {
 			names = append(names, d.Name)
 		}
 	}

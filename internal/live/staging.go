@@ -62,7 +62,7 @@ func (t *Table) Staged(ctx context.Context, staging Staging) (tables []snapshot.
 	return tables, err
 }
 
-// Holds reports whether a snapshot of the table's own cluster is one that hshift keeps for the table.
-func (t *Target) Holds(d snapshot.Description) bool {
-	return strings.HasPrefix(d.Name, t.Named(d.Table).NameFor(t.JobDir())) || d.Name == t.VerifyName() || d.Name == t.refreshName()
+// IsTemporary reports whether a snapshot of the table's own cluster is one that hshift has taken to verify or refresh the table.
+func (t *Target) IsTemporary(d snapshot.Description) bool {
+	return d.Name == t.VerifyName() || d.Name == t.refreshName()
 }

@@ -9,12 +9,13 @@ import (
 	"github.com/hshift/hshift/internal/hbase/snapshot"
 	"github.com/hshift/hshift/internal/live"
 	"github.com/hshift/hshift/internal/migrate"
+	"github.com/hshift/hshift/internal/table/source"
 )
 
 // A Job is a target's status, with what it holds. Its JSON fields are promised.
 type Job struct {
 	*migrate.Result
-	// StagedBytes are in the staging directory.
+	// StagedBytes are in the staging directory, or in a directory's .hshift.
 	StagedBytes int64      `json:"staged_bytes"`
 	Snapshots   []Snapshot `json:"snapshots"`
 	// HeldBytes are those of files that only snapshots keep, each counted once.
@@ -30,8 +31,15 @@ type Snapshot struct {
 	HeldBytes *int64 `json:"held_bytes"`
 }
 
-// targets lists the tables for which a job has left something, whether they exist or not.
+// targets lists the tables for which a job has left something, whether they exist or not. Directories have no cluster.
 func targets(ctx context.Context, s *endpoint.Session, at endpoint.Location, o endpoint.TargetOptions) (cluster *live.Table, all []pair, err error) {
+	if at.Kind == endpoint.Files {
+		pattern, err := s.Storage.WithConfDir(o.ConfDir).Path(at.String())
+		if err == nil {
+			all, err = directories(ctx, pattern)
+		}
+		return nil, all, err
+	}
 	if !IsPattern(at) {
 		at = endpoint.Parse(strings.TrimSuffix(strings.TrimSpace(at.String()), "/") + "/*:*")
 	}
@@ -54,10 +62,10 @@ func targets(ctx context.Context, s *endpoint.Session, at endpoint.Location, o e
 // Status describes the jobs whose targets match. Of a whole cluster it also returns the snapshots that hshift has taken there for other targets.
 func Status(ctx context.Context, s *endpoint.Session, at endpoint.Location, o endpoint.TargetOptions, sourceConf string) (_ []Outcome[Job], others []Snapshot, err error) {
 	cluster, all, err := targets(ctx, s, at, o)
-	if err != nil {
-		return nil, nil, err
+	var here []snapshot.Description
+	if err == nil && cluster != nil {
+		here, err = cluster.Client.Snapshots(ctx)
 	}
-	here, err := cluster.Client.Snapshots(ctx)
 	if err != nil {
 		return nil, nil, err
 	}
@@ -87,27 +95,33 @@ func describe(ctx context.Context, s *endpoint.Session, at endpoint.Location, o 
 	if j.Result, err = migrate.Describe(ctx, target); err != nil {
 		return nil, err
 	}
-	if err := table.Work.Walk(ctx, func(_ string, size int64) error { j.StagedBytes += size; return nil }); err != nil {
+	work := target.JobDir().Join(source.JobDir)
+	if table != nil {
+		work = table.Work
+	}
+	if err := work.Walk(ctx, func(_ string, size int64) error { j.StagedBytes += size; return nil }); err != nil {
 		return nil, err
 	}
 	held := map[string]int64{}
 	add := func(cluster *live.Table, all []snapshot.Description) {
 		for _, d := range all {
-			if table.Holds(d) {
+			if cluster.Keeps(target.JobDir(), d) || table != nil && table.IsTemporary(d) {
 				j.Snapshots = append(j.Snapshots, weigh(ctx, cluster, d, held))
 			}
 		}
 	}
-	add(table.Table, here)
-	if source := j.LiveSource(); source != "" {
-		from, err := s.Live(ctx, endpoint.Parse(source), sourceConf)
-		if err == nil && !from.SameCluster(table.Table) {
+	if table != nil {
+		add(table.Table, here)
+	}
+	if url := j.LiveSource(); url != "" {
+		from, err := s.Live(ctx, endpoint.Parse(url), sourceConf)
+		if err == nil && (table == nil || !from.SameCluster(table.Table)) {
 			var there []snapshot.Description
 			there, err = from.Client.Snapshots(ctx)
 			add(from, there)
 		}
 		if err != nil { // a cluster that is gone must not hide the job
-			s.Notef("the snapshots of %s are not listed: %v", source, err)
+			s.Notef("the snapshots of %s are not listed: %v", url, err)
 		}
 	}
 	for size := range maps.Values(held) {

@@ -6,7 +6,6 @@ import (
 	"context"
 	"fmt"
 	"path"
-	"slices"
 	"strings"
 
 	"github.com/hshift/hshift/internal/endpoint"
@@ -21,10 +20,15 @@ func IsPattern(at endpoint.Location) bool {
 	return at.Kind == endpoint.Live && strings.Contains(at.String(), "*")
 }
 
-// IsJobs reports whether a location stands for the targets of several jobs: a pattern, or a whole cluster.
+// IsTargets reports whether a location stands for the targets of several jobs: live tables, or directories.
+func IsTargets(at endpoint.Location) bool {
+	return IsPattern(at) || at.Kind == endpoint.Files && strings.Contains(at.String(), "*")
+}
+
+// IsJobs is like IsTargets, and also takes a whole cluster.
 func IsJobs(at endpoint.Location) bool {
 	cluster, err := hbase.ParseCluster(at.String())
-	return IsPattern(at) || err == nil && cluster.ZNode == ""
+	return IsTargets(at) || err == nil && cluster.ZNode == ""
 }
 
 // A pattern is the URL of a live table, with * for any text in its name.
@@ -95,55 +99,4 @@ func fill(target endpoint.Location, table snapshot.TableName) (endpoint.Location
 		return target, fault.Newf(fault.ErrUsage, "the target %s has a * only for the namespace; give it one for the table's name too", target)
 	}
 	return endpoint.Parse(strings.ReplaceAll(text[:last], "*", table.Namespace) + table.Qualifier + text[last+1:]), nil
-}
-
-var errSnapshot = fault.Newf(fault.ErrUsage, "a snapshot is of one table, so it does not go with a pattern")
-
-// A pair is a table and where it goes.
-type pair struct{ source, target endpoint.Location }
-
-// pairs leaves out a table that is another's target, as after a first run of 'shop:*' into 'shop:*_v2'.
-func pairs(ctx context.Context, s *endpoint.Session, from endpoint.SourceSpec, to endpoint.Location, targetConf string) (all []pair, err error) {
-	if from.Snapshot != "" {
-		return nil, errSnapshot
-	}
-	if _, err := fill(to, snapshot.TableName{}); err != nil {
-		return nil, err
-	}
-	sources, err := tables(ctx, s, from.Location, from.ConfDir)
-	if err != nil {
-		return nil, err
-	}
-	owners, targets := map[string]endpoint.Location{}, map[snapshot.TableName]bool{}
-	for _, source := range sources {
-		target, _ := fill(to, source.Table.Table) // checked above
-		if other, taken := owners[target.String()]; taken {
-			return nil, fault.Newf(fault.ErrUsage, "%s and %s would both go to %s; give the target a * for the namespace too", other, source, target)
-		}
-		owners[target.String()], all = source, append(all, pair{source, target})
-		if target.Table.Table != source.Table.Table {
-			targets[target.Table.Table] = true
-		}
-	}
-	if same, err := sameCluster(ctx, s, all[0], from.ConfDir, targetConf); err != nil || !same {
-		return all, err
-	}
-	return slices.DeleteFunc(all, func(p pair) bool {
-		if targets[p.source.Table.Table] {
-			s.Notef("leaving out %s, which is the target of another table", p.source.Table.Table)
-		}
-		return targets[p.source.Table.Table]
-	}), nil
-}
-
-func sameCluster(ctx context.Context, s *endpoint.Session, p pair, sourceConf, targetConf string) (bool, error) {
-	if p.target.Kind != endpoint.Live {
-		return false, nil
-	}
-	from, err := s.Live(ctx, p.source, sourceConf)
-	if err != nil {
-		return false, err
-	}
-	to, err := s.Live(ctx, p.target, targetConf)
-	return err == nil && from.SameCluster(to), err
 }

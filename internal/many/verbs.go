@@ -42,7 +42,7 @@ func Migrate(ctx context.Context, s *endpoint.Session, spec migrate.Spec) ([]Out
 	if spec.TableOnly || spec.Outputs[0].Table.Name != "" {
 		return nil, fault.Newf(fault.ErrUsage, "--html and --table are for one table, so they do not go with a pattern")
 	}
-	all, err := pairs(ctx, s, spec.Source, spec.Outputs[0].Target, spec.ConfDir)
+	all, err := pairs(ctx, s, spec.Source, spec.TargetOptions, spec.Targets()...)
 	if err != nil {
 		return nil, err
 	}
@@ -54,6 +54,9 @@ func Migrate(ctx context.Context, s *endpoint.Session, spec migrate.Spec) ([]Out
 				return nil, err
 			}
 			r, err := do(ctx, s, one)
+			if errors.Is(err, endpoint.ErrSynced) { // so that the same command goes on with the others
+				r, err = migrate.Synced(ctx, s, one)
+			}
 			if r != nil {
 				r.SourceTable = nil // which may be large, and ends with its session
 			}
@@ -77,7 +80,7 @@ func Verify(ctx context.Context, s *endpoint.Session, spec migrate.Spec, targetS
 	if targetSnapshot != "" {
 		return nil, errSnapshot
 	}
-	all, err := pairs(ctx, s, spec.Source, spec.Outputs[0].Target, spec.ConfDir)
+	all, err := pairs(ctx, s, spec.Source, spec.TargetOptions, spec.Targets()...)
 	if err != nil {
 		return nil, err
 	}
@@ -105,7 +108,7 @@ func Sync(ctx context.Context, s *endpoint.Session, spec catchup.Spec) ([]Outcom
 	if spec.Rounds > 0 && spec.Every == 0 {
 		return nil, catchup.ErrRoundsAlone
 	}
-	all, err := pairs(ctx, s, spec.Source, spec.Target, spec.ConfDir)
+	all, err := pairs(ctx, s, spec.Source, spec.TargetOptions, spec.Target)
 	if err != nil {
 		return nil, err
 	}

@@ -61,6 +61,14 @@ func (spec *Spec) flatten() (all []*output) {
 	return all
 }
 
+// Targets lists the places of the spec's tables and indexes. The first output's is first.
+func (spec *Spec) Targets() (all []endpoint.Location) {
+	for _, out := range spec.flatten() {
+		all = append(all, out.Target)
+	}
+	return all
+}
+
 // Prepare plans a migration, or finds the one that an earlier run has left. All that
 // stands in its way is known before the long work. It writes nothing, but unless this
 // is a dry run it takes a snapshot of a live source.
@@ -190,12 +198,9 @@ func (p *Plan) prepare(ctx context.Context, out *output, o job.Options) error {
 		return err
 	}
 	out.job = &j
-	r := &out.result.Result
-	if *r, err = j.Result(); err == nil && r.Report != nil && r.State == job.Done {
-		r.AlreadyDone, r.Verified = true, false
-		if r.Load != nil {
-			r.Load.Verified = false
-		}
+	r := &out.result
+	if r.Result, err = j.Result(); err == nil && r.Report != nil && r.State == job.Done {
+		r.markAlreadyDone()
 	}
 	return err
 }

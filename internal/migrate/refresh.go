@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/hshift/hshift/internal/catchup"
+	"github.com/hshift/hshift/internal/catchup/delta"
 	"github.com/hshift/hshift/internal/endpoint"
 	"github.com/hshift/hshift/internal/fault"
 	"github.com/hshift/hshift/internal/job"
@@ -27,6 +28,8 @@ func refresh(ctx context.Context, s *endpoint.Session, spec Spec) (*Result, erro
 		return nil, fault.Newf(fault.ErrUsage, "--refresh keeps the old copy until the new one is verified, so it does not go with --no-verify")
 	case out.Table.Append:
 		return nil, fault.Newf(fault.ErrUsage, "--refresh does not go with --append, which loads again each time")
+	case spec.Source.Scanned() && out.Target.Kind == endpoint.Live:
+		return nil, fault.Newf(fault.ErrUsage, "a live table is refreshed by comparing snapshots, so that does not go with --via scan")
 	case len(spec.Outputs) > 1 || len(out.Indexes) > 0 && out.Target.Kind != endpoint.Live:
 		return nil, fault.Newf(fault.ErrUsage, "--refresh takes one output; give each its own command")
 	}
@@ -49,12 +52,45 @@ func refresh(ctx context.Context, s *endpoint.Session, spec Spec) (*Result, erro
 	case err != nil:
 		return nil, err
 	case old.Report == nil || old.State != job.Done:
-		return prepareAnd(ctx, s, spec, (*Plan).runOnce)
+		return firstCopy(ctx, s, spec)
 	case t.Live() != nil:
 		return refreshTable(ctx, s, spec, t.Live())
 	default:
 		return refreshDirectory(ctx, s, spec, t, old.Report)
 	}
+}
+
+// firstCopy migrates, unless the next night's refresh would fail.
+func firstCopy(ctx context.Context, s *endpoint.Session, spec Spec) (*Result, error) {
+	p, err := Prepare(ctx, s, spec)
+	if err == nil && p.outputs[0].target.Live() != nil {
+		err = p.checkSyncable()
+	}
+	if err != nil {
+		return nil, err
+	}
+	if !spec.DryRun {
+		err = p.runOnce(ctx)
+	}
+	return p.Result(), err
+}
+
+var errNoSnapshot = fault.Newf(fault.ErrUsage, "a live table is refreshed from a live table or a snapshot; load other sources with --append, or into a new table")
+
+// checkSyncable refuses a job that no round of sync could follow.
+func (p *Plan) checkSyncable() error {
+	from := p.options.Source.Table()
+	if from == nil || p.from == nil && from.Kind != source.Snapshot {
+		return errNoSnapshot
+	}
+	into, err := p.options.Reshaped()
+	if err != nil {
+		return err
+	}
+	if err := delta.Check(p.options.Settings, p.options.Functions, from, into); err != nil {
+		return fmt.Errorf("--refresh keeps a live table current by sync, and %w; leave out --refresh, or refresh a directory", err)
+	}
+	return nil
 }
 
 // runOnce leaves no snapshot for a directory, which no later run would use. A live table's next round begins at it.
@@ -190,7 +226,7 @@ func (spec *Spec) checkAsPlanned(ctx context.Context, table *live.Target) error 
 		return err
 	}
 	if plan.Text != nil && spec.Source.Kind != endpoint.Live {
-		return fault.Newf(fault.ErrUsage, "a live table is refreshed from a live table or a snapshot; load newer text with --append, or into a new table")
+		return errNoSnapshot
 	}
 	settings, _, err := spec.settings(spec.Outputs[0])
 	if err != nil {

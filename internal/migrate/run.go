@@ -37,12 +37,27 @@ type Result struct {
 	SourceTable *source.Table `json:"-"`
 }
 
+// markAlreadyDone says that this run has neither copied nor verified anything.
+func (r *Result) markAlreadyDone() {
+	r.AlreadyDone, r.Verified = true, false
+	if r.Load != nil {
+		r.Load.Verified = false
+	}
+}
+
 // Run prepares a migration and, unless it is a dry run, runs it.
 func Run(ctx context.Context, s *endpoint.Session, spec Spec) (*Result, error) {
 	if spec.Refresh {
 		return refresh(ctx, s, spec)
 	}
-	return prepareAnd(ctx, s, spec, (*Plan).Run)
+	p, err := Prepare(ctx, s, spec)
+	if err != nil {
+		return nil, err
+	}
+	if !spec.DryRun {
+		err = p.Run(ctx)
+	}
+	return p.Result(), err
 }
 
 // Check is the dry run that goes before a migration. It makes no notes, since they come again.
@@ -50,17 +65,6 @@ func Run(ctx context.Context, s *endpoint.Session, spec Spec) (*Result, error) {
 func Check(ctx context.Context, s *endpoint.Session, spec Spec) (*Result, error) {
 	spec.DryRun, spec.outline = true, spec.Source.Scanned()
 	return Run(ctx, s.WithoutNotes(), spec)
-}
-
-func prepareAnd(ctx context.Context, s *endpoint.Session, spec Spec, run func(*Plan, context.Context) error) (*Result, error) {
-	p, err := Prepare(ctx, s, spec)
-	if err != nil {
-		return nil, err
-	}
-	if !spec.DryRun {
-		err = run(p, ctx)
-	}
-	return p.Result(), err
 }
 
 // Result describes the migration as it stands.

@@ -1,6 +1,7 @@
 package migrate
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"time"
@@ -59,6 +60,26 @@ func Describe(ctx context.Context, target endpoint.Target) (r *Result, err error
 		r.LagSeconds = time.Since(time.UnixMilli(r.AsOf)).Seconds()
 	}
 	return r, err
+}
+
+// Synced describes a migration that has failed with endpoint.ErrSynced as done, if it is what the spec asks for.
+func Synced(ctx context.Context, s *endpoint.Session, spec Spec) (first *Result, err error) {
+	for _, at := range spec.Targets() {
+		target, err := s.Target(ctx, at, spec.TargetOptions)
+		if err != nil {
+			return nil, err
+		}
+		r := new(Result)
+		if r.Result, err = target.Status(ctx); err != nil || r.Report == nil || r.State != job.Done {
+			return nil, cmp.Or(err, endpoint.ErrSynced)
+		}
+		if r.markAlreadyDone(); first != nil {
+			first.Outputs = append(first.Outputs, *r)
+		} else if first, err = r, spec.checkAsPlanned(ctx, target.Live()); err != nil {
+			return nil, err
+		}
+	}
+	return first, nil
 }
 
 // Cleaned is what Clean has removed. Its JSON fields are promised.

@@ -4,6 +4,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"os"
+	"path/filepath"
 	"slices"
 	"strings"
 	"testing"
@@ -226,4 +227,67 @@ func estimatedBytes(t *testing.T, table string) int {
 	}
 	succeed(t, json.Unmarshal([]byte(hshift(t, "migrate", served(table), served(cluster.Unique("n")), "--dry-run", "--json")), &planned))
 	return planned.Estimate.Bytes
+}
+
+func TestPatternLeavesOutTheIndexesThatItHasMade(t *testing.T) {
+	from, _, names := namespaceOf(t, 1)
+	source, target, table := served(from+":*"), served(from+":*_v2"), from+":"+names[0]
+	for _, suffix := range []string{"_v2", "_index", "_later"} {
+		dropLater(t, table+suffix)
+	}
+	migrate := []string{"migrate", source, target, "--index", "a:q=" + served(from+":*_index")}
+	wantOne := func(done bool, args ...string) {
+		t.Helper()
+		if got := tablesOf(t, 0, args...); len(got) != 1 || got[0].Result.AlreadyDone != done {
+			t.Errorf("%s: %+v", args[0], got)
+		}
+	}
+	wantOne(false, migrate...)
+	wantOne(true, migrate...)
+	hshift(t, "index", "build", served(table+"_v2"), served(table+"_later"), "--column", "a:q")
+	hshift(t, "sync", served(table), served(table+"_v2"), "--index", served(table+"_later"))
+	shell(t).Mutate(table, at("later", past, "v"))
+	wantOne(false, "sync", source, target)
+	wantOne(false, "verify", source, target)
+
+	// The job's snapshot has gone by now.
+	wantOne(true, migrate...)
+	refused(t, 1, append(migrate, "--key", reverseKey), "other settings")
+	refused(t, 1, append(migrate, "--index", "a:r="+served(from+":*_more")), "`hshift sync` has gone on")
+	hshift(t, "clean", served(from+":*"))
+}
+
+func TestPatternOfDirectories(t *testing.T) {
+	from, _, names := namespaceOf(t, 2)
+	backup := filepath.Join(t.TempDir(), "[1]")
+	target := backup + "/*/*"
+	hshift(t, "migrate", served(from+":*"), target)
+	succeed(t, os.Mkdir(filepath.Join(backup, from, "no job"), 0o700))
+	jobs := tablesOf(t, 0, "status", target)
+	if len(jobs) != 2 || slices.ContainsFunc(jobs, func(job tableOutcome) bool { return len(job.Result.Snapshots) != 1 }) {
+		t.Errorf("status says %+v", jobs)
+	}
+	holdsAll(t, "the first clean", hshift(t, "clean", backup+"/*/"+names[0][:len(names[0])-1]+"*"), "cleaned", "hshift-"+names[0])
+	holdsAll(t, "the second", hshift(t, "clean", target), "nothing to remove", "hshift-"+names[1])
+	if left := traces(t, names...); len(left) > 0 {
+		t.Errorf("hshift left %q", left)
+	}
+	hshift(t, "verify", served(from+":*"), target)
+	holdsAll(t, "no match", hshift(t, "clean", backup+"/none/*"), "No job")
+}
+
+func TestFirstRefreshRefusesWhatTheNextWould(t *testing.T) {
+	source, target := evenTable(t, 5), cluster.Unique("n")
+	text := filepath.Join(t.TempDir(), "rows.tsv")
+	succeed(t, os.WriteFile(text, []byte("key\ta:q\nr\tv\n"), 0o600))
+	refresh := func(source string, flags ...string) []string {
+		return append([]string{"migrate", source, served(target), "--refresh"}, flags...)
+	}
+	refused(t, 2, refresh(served(source), "--via", "scan"), "--via scan")
+	refused(t, 2, refresh(text, "--key-field", "key"), "from a live table or a snapshot")
+	refused(t, 1, refresh(served(source), "--raw"), "sync does not support", "leave out --refresh")
+	refused(t, 1, refresh(served(source), "--on-collision", "merge", "--dry-run"), "sync does not support")
+	if left := traces(t, source, target); len(left)+len(shell(t).Enabled(target)) > 0 {
+		t.Errorf("hshift left %q, or the table", left)
+	}
 }

@@ -111,7 +111,7 @@ func Cleanings(w io.Writer, outcomes []many.Outcome[migrate.Cleaned]) {
 		if o.Err != nil {
 			return nil
 		}
-		return []string{"cleaned", o.Result.Snapshot}
+		return []string{Either(o.Result.Removed || o.Result.Snapshot != "", "cleaned", "nothing to remove"), o.Result.Snapshot}
 	})
 }
 
