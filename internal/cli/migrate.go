@@ -53,7 +53,7 @@ func (j *jobLine) migrate(ctx context.Context, s streams, _ []string) error {
 	if err != nil {
 		return err
 	}
-	if many.IsPattern(job.Spec.Source.Location) {
+	if many.ArePatterns(job.Spec.Source.Location, job.Spec.Outputs[0].Target) {
 		outcomes, err := many.Migrate(ctx, s.Session, job.Spec)
 		return printTables(s, outcomes, err, func(w io.Writer, all []many.Outcome[migrate.Result]) { render.Migrations(w, all, job.Spec.DryRun) })
 	}

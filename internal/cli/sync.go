@@ -41,7 +41,7 @@ after a GO, run this command with the two tables swapped.`, patternHelp, sizeHel
 	cmd.RunE = action(func(ctx context.Context, s streams, args []string) error {
 		rounds := []*catchup.Round{}
 		spec.Source.Location, spec.Target = endpoint.Parse(args[0]), endpoint.Parse(args[1])
-		pattern := many.IsPattern(spec.Source.Location)
+		pattern := many.ArePatterns(spec.Source.Location, spec.Target)
 		s.json, s.oneLine = s.json || jsonLines, jsonLines
 		spec.OnRound = func(r *catchup.Round) {
 			s.metrics.Round(r)

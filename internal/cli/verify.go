@@ -35,7 +35,7 @@ that SOURCE may. If the tables differ, the rows are named and the exit code is 3
 		if err != nil {
 			return err
 		}
-		if many.IsPattern(job.Spec.Source.Location) {
+		if many.ArePatterns(job.Spec.Source.Location, job.Spec.Outputs[0].Target) {
 			outcomes, err := many.Verify(ctx, s.Session, job.Spec, targetSnapshot)
 			return printTables(s, outcomes, err, render.Comparisons)
 		}

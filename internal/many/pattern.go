@@ -20,6 +20,12 @@ func IsPattern(at endpoint.Location) bool {
 	return at.Kind == endpoint.Live && strings.Contains(at.String(), "*")
 }
 
+// ArePatterns reports whether a source and its target go table by table. One table with a pattern for a target
+// counts, since that is how an operator repeats the one that has failed.
+func ArePatterns(source, target endpoint.Location) bool {
+	return source.Kind == endpoint.Live && strings.Contains(source.String()+target.String(), "*")
+}
+
 // IsTargets reports whether a location stands for the targets of several jobs: live tables, or directories.
 func IsTargets(at endpoint.Location) bool {
 	return IsPattern(at) || at.Kind == endpoint.Files && strings.Contains(at.String(), "*")

@@ -261,7 +261,10 @@ func TestPatternOfDirectories(t *testing.T) {
 	from, _, names := namespaceOf(t, 2)
 	backup := filepath.Join(t.TempDir(), "[1]")
 	target := backup + "/*/*"
-	hshift(t, "migrate", served(from+":*"), target)
+	hshift(t, "migrate", served(from+":"+names[0]), target)
+	if both := tablesOf(t, 0, "migrate", served(from+":*"), target); !both[0].Result.AlreadyDone || both[1].Result.AlreadyDone {
+		t.Errorf("after one table alone, the pattern did %+v", both)
+	}
 	succeed(t, os.Mkdir(filepath.Join(backup, from, "no job"), 0o700))
 	jobs := tablesOf(t, 0, "status", target)
 	if len(jobs) != 2 || slices.ContainsFunc(jobs, func(job tableOutcome) bool { return len(job.Result.Snapshots) != 1 }) {
