@@ -111,6 +111,8 @@ func (t Table) ForIndex(at endpoint.Location) Table {
 	return own
 }
 
+func (t Table) mustExist() bool { return t.Append && !t.MayCreate }
+
 func (t Table) isCut() bool {
 	return t.Regions > 0 || t.RegionSize > 0 || t.Splits != nil || t.SplitsFile != ""
 }

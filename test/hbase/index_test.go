@@ -77,3 +77,40 @@ indexes:
 	hshift(t, "clean", "hbase:///"+rows)
 	refused(t, 2, []string{"index", "build", "hbase:///" + data, "hbase:///" + rows, "--column", "cf:name", "--dry-run"}, "is an index on cf:age")
 }
+
+func TestIndexOfAnEarlierTableIsRefused(t *testing.T) {
+	sh, table, index := shell(t), newName(t), newName(t)
+	load := func(lines string, flags ...string) []string {
+		file := filepath.Join(t.TempDir(), "rows.csv")
+		succeed(t, os.WriteFile(file, []byte("id,state\n"+lines), 0o600))
+		return append([]string{"migrate", file, served(table), "--family", "f", "--key-field", "id"}, flags...)
+	}
+	indexed := "--index=f:state=" + served(index)
+	wantEntries := func(want int) {
+		t.Helper()
+		if entries := sh.Scan(index, allVersions); strings.Count(entries, "\n") != want || strings.Contains(entries, "wrong") {
+			t.Errorf("the index has, instead of %d entries:\n%s", want, entries)
+		}
+	}
+	first := load("1,wrong\n", indexed)
+	hshift(t, first...)
+	holdsAll(t, "the same command", hshift(t, first...), "nothing was copied to "+served(index))
+
+	sh.Drop(table)
+	second := load("1,right\n2,new\n")
+	refused(t, 1, append(second, indexed), "no index of those rows", "drop the index")
+	hshift(t, second...)
+	refused(t, 1, append(second, indexed), "no index of those rows")
+	sh.Drop(index)
+	hshift(t, append(second, indexed)...)
+	wantEntries(2)
+
+	hshift(t, "clean", served(table))
+	more := load("3,more\n", indexed, "--append")
+	refused(t, 1, more, "hshift clean "+served(index))
+	hshift(t, "clean", served(index))
+	refused(t, 1, load("9,wrong\n", "--index=f:state="+served(cluster.Unique("none")), "--append"), "does not exist")
+	hshift(t, more...)
+	hshift(t, load("4,most\n", indexed, "--append")...)
+	wantEntries(4)
+}

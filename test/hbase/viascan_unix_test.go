@@ -31,6 +31,7 @@ func TestScanIsKeptUntilTheTableIsLoaded(t *testing.T) {
 	holdsAll(t, "the same command", hshift(t, args...), "Already done")
 	index := cluster.Unique("i")
 	refused(t, 1, append(args, "--index", "a:q="+served(index)), "its scan of the source has been deleted")
+	refused(t, 2, append(args, "--html", scratch+"/page.html"), "cannot show it")
 	refused(t, 1, append(args, "--key", reverseKey), "other settings", "--key")
 	if left, err := os.ReadDir(scratch); err != nil || len(left) > 0 || len(sh.Enabled(index)) > 0 {
 		t.Errorf("hshift left %v, %v", left, err)
