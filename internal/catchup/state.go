@@ -149,6 +149,18 @@ type Status struct {
 	Former string `json:"former_name,omitempty"`
 }
 
+// IndexesOf lists those that the next round will keep up to date.
+func IndexesOf(ctx context.Context, t *live.Target) ([]string, error) {
+	switch synced, err := StatusOf(ctx, t); {
+	case err != nil:
+		return nil, err
+	case synced != nil:
+		return synced.Indexes, nil
+	}
+	others, err := t.ReadOtherOutputs(ctx)
+	return others.Indexes, err
+}
+
 // StatusOf returns nil if there has been no sync, as for a table that is nil.
 func StatusOf(ctx context.Context, t *live.Target) (*Status, error) {
 	if t == nil {

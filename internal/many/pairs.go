@@ -69,11 +69,8 @@ func indexesOf(ctx context.Context, s *endpoint.Session, at endpoint.Location, o
 	if err != nil {
 		return nil
 	}
-	others, _ := table.ReadOtherOutputs(ctx)
-	if synced, _ := catchup.StatusOf(ctx, table); synced != nil {
-		others.Indexes = append(others.Indexes, synced.Indexes...)
-	}
-	for _, name := range others.Indexes {
+	names, _ := catchup.IndexesOf(ctx, table)
+	for _, name := range names {
 		if index := endpoint.Parse(name); index.Kind == endpoint.Live && index.Table.Cluster.String() == table.URL.Cluster.String() {
 			tables = append(tables, index.Table.Table)
 		}

@@ -30,8 +30,8 @@ func refresh(ctx context.Context, s *endpoint.Session, spec Spec) (*Result, erro
 		return nil, fault.Newf(fault.ErrUsage, "--refresh does not go with --append, which loads again each time")
 	case spec.Source.Scanned() && out.Target.Kind == endpoint.Live:
 		return nil, fault.Newf(fault.ErrUsage, "a live table is refreshed by comparing snapshots, so that does not go with --via scan")
-	case len(spec.Outputs) > 1 || len(out.Indexes) > 0 && out.Target.Kind != endpoint.Live:
-		return nil, fault.Newf(fault.ErrUsage, "--refresh takes one output; give each its own command")
+	case len(spec.Outputs) > 1 || len(out.Indexes) > 0 && slices.ContainsFunc(spec.Targets(), func(at endpoint.Location) bool { return at.Kind == endpoint.Files }):
+		return nil, fault.Newf(fault.ErrUsage, "--refresh takes one output, or a live table with indexes that are live or in Solr; give each other output its own command")
 	}
 	if err := spec.placeNamespace(ctx, s, out.Target); err != nil {
 		return nil, err
@@ -139,7 +139,7 @@ func refreshDirectory(ctx context.Context, s *endpoint.Session, spec Spec, t end
 			t, old.Table, cmp.Or(old.Live, old.Source), old.Layout)
 	}
 	if !spec.DryRun {
-		err = p.replace(ctx, t)
+		err = p.replace(ctx, t, old)
 	}
 	r := p.Result()
 	if r.Target, r.Refreshed = t.String(), err == nil && !spec.DryRun; r.Text != nil {
@@ -148,9 +148,13 @@ func refreshDirectory(ctx context.Context, s *endpoint.Session, spec Spec, t end
 	return r, err
 }
 
-func (p *Plan) replace(ctx context.Context, t endpoint.Target) error {
+func (p *Plan) replace(ctx context.Context, t endpoint.Target, old *job.Report) error {
 	if err := p.runOnce(ctx); err != nil {
 		return err
+	}
+	if old.Ledger.Written > 0 && p.outputs[0].result.Ledger.Written == 0 { // as after a slip with truncate, when the old copy is needed most
+		_, err := abandonRefresh(ctx, p.session, t, p.spec.TargetOptions, p.spec.Source.ConfDir)
+		return errors.Join(fmt.Errorf("the new copy would be empty, so the old one stays in %s; if that is meant, remove the directory", t), err)
 	}
 	// The job may have taken hours.
 	if err := job.CheckOnlyOwn(ctx, t.JobDir()); err != nil {
@@ -196,6 +200,9 @@ func refreshTable(ctx context.Context, s *endpoint.Session, spec Spec, table *li
 	if err := spec.checkAsPlanned(ctx, table); err != nil {
 		return nil, err
 	}
+	if err := spec.checkIndexesKept(ctx, table); err != nil {
+		return nil, err
+	}
 	if spec.DryRun {
 		return &Result{Round: &catchup.Result{Target: table.URL.String()}}, nil
 	}
@@ -208,6 +215,9 @@ func refreshTable(ctx context.Context, s *endpoint.Session, spec Spec, table *li
 		Source: spec.Source, Target: spec.Outputs[0].Target, TargetOptions: spec.TargetOptions, Resources: spec.Resources, Functions: spec.Functions,
 		Verify: catchup.VerifyAll, OnRound: func(r *catchup.Round) { rounds = append(rounds, r) },
 	})
+	if err != nil {
+		err = fmt.Errorf("%w\nA refresh is a round of `hshift sync`, and any flag that is named above is for that command.", err) //nolint:revive,staticcheck // shown as it is
+	}
 	if r == nil && taken { // no round has begun
 		_, left := table.DeleteSnapshot(ctx, kept)
 		return nil, errors.Join(err, left)
@@ -217,6 +227,22 @@ func refreshTable(ctx context.Context, s *endpoint.Session, spec Spec, table *li
 	_, err = table.DeleteSnapshot(ctx, kept)
 	r.Rounds = rounds
 	return &Result{Refreshed: true, Round: r, Seconds: time.Since(started).Seconds()}, err
+}
+
+// checkIndexesKept refuses an index that a round of sync would pass over.
+func (spec *Spec) checkIndexesKept(ctx context.Context, table *live.Target) error {
+	kept, err := catchup.IndexesOf(ctx, table)
+	if err != nil {
+		return err
+	}
+	for _, x := range spec.Outputs[0].Indexes {
+		if name, err := x.Target.Server(); err != nil {
+			return err
+		} else if !slices.Contains(kept, name) {
+			return fmt.Errorf("%s was migrated without the index %s; build that with `hshift index build`, and name it once with `hshift sync --index`", table.URL, name)
+		}
+	}
+	return nil
 }
 
 // checkAsPlanned refuses flags that a round of sync would pass over, since it follows the table's job.

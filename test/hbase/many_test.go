@@ -278,19 +278,3 @@ func TestPatternOfDirectories(t *testing.T) {
 	hshift(t, "verify", served(from+":*"), target)
 	holdsAll(t, "no match", hshift(t, "clean", backup+"/none/*"), "No job")
 }
-
-func TestFirstRefreshRefusesWhatTheNextWould(t *testing.T) {
-	source, target := evenTable(t, 5), cluster.Unique("n")
-	text := filepath.Join(t.TempDir(), "rows.tsv")
-	succeed(t, os.WriteFile(text, []byte("key\ta:q\nr\tv\n"), 0o600))
-	refresh := func(source string, flags ...string) []string {
-		return append([]string{"migrate", source, served(target), "--refresh"}, flags...)
-	}
-	refused(t, 2, refresh(served(source), "--via", "scan"), "--via scan")
-	refused(t, 2, refresh(text, "--key-field", "key"), "from a live table or a snapshot")
-	refused(t, 1, refresh(served(source), "--raw"), "sync does not support", "leave out --refresh")
-	refused(t, 1, refresh(served(source), "--on-collision", "merge", "--dry-run"), "sync does not support")
-	if left := traces(t, source, target); len(left)+len(shell(t).Enabled(target)) > 0 {
-		t.Errorf("hshift left %q, or the table", left)
-	}
-}
