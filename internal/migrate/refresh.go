@@ -215,8 +215,8 @@ func refreshTable(ctx context.Context, s *endpoint.Session, spec Spec, table *li
 		Source: spec.Source, Target: spec.Outputs[0].Target, TargetOptions: spec.TargetOptions, Resources: spec.Resources, Functions: spec.Functions,
 		Verify: catchup.VerifyAll, OnRound: func(r *catchup.Round) { rounds = append(rounds, r) },
 	})
-	if err != nil {
-		err = fmt.Errorf("%w\nA refresh is a round of `hshift sync`, and any flag that is named above is for that command.", err) //nolint:revive,staticcheck // shown as it is
+	if err != nil && strings.Contains(err.Error(), " --") { // migrate lacks the flags of sync's remedies
+		err = fmt.Errorf("%w\nA refresh is a round of `hshift sync`; give that flag to that command.", err) //nolint:revive,staticcheck // shown as it is
 	}
 	if r == nil && taken { // no round has begun
 		_, left := table.DeleteSnapshot(ctx, kept)

@@ -39,5 +39,7 @@ func TestRefreshPassesOverNoIndex(t *testing.T) {
 		holdsAll(t, "the index", shell(t).Scan(index, allVersions), "new value")
 		hshift(t, "clean", served(index))
 	}
+	hshift(t, "table", "truncate", served(source), "--yes")
+	refused(t, 1, refresh, "--source-replaced", "a round of `hshift sync`")
 	hshift(t, "clean", served(target))
 }
