@@ -109,8 +109,8 @@ func (m *MultiNode) configure(layout Layout, webAddress string) error {
 	})
 	servers := fmt.Sprint(layout.RegionServers)
 	maps.Copy(hbase, Properties{"hbase.master.wait.on.regionservers.mintostart": servers, "hbase.master.wait.on.regionservers.maxtostart": servers})
-	// A server aborts at the next write to a log whose DataNodes have all been restarted since the last.
-	maps.Copy(hbase, Properties{"hbase.regionserver.logroll.period": "3000", "hbase.server.thread.wakefrequency": "1000"})
+	// A server aborts at the next write to a log whose DataNodes have all been restarted since the last. So does the master, which has a log of its own.
+	maps.Copy(hbase, Properties{"hbase.regionserver.logroll.period": "3000", "hbase.master.store.region.walroll.period.ms": "3000", "hbase.server.thread.wakefrequency": "1000"})
 	files := m.secure(map[string]Properties{
 		"core-site.xml": {
 			"fs.defaultFS": m.HDFS, "hadoop.tmp.dir": filepath.Join(m.Dir, "data"),
