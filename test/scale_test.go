@@ -72,7 +72,7 @@ func startSlowly(t *testing.T, target string, args []string) *running {
 	r := &running{Cmd: harness.Command(t, slices.Concat(args, []string{"--bandwidth", "1M"})...)}
 	r.Stderr = &r.stderr
 	check(t, r.Start())
-	harness.Await(t, "the journal is there", func() bool { return len(glob(t, target, ".hshift/journal/*1")) > 0 })
+	harness.Await(t, 2*time.Minute, "the journal is there", func() bool { return len(glob(t, target, ".hshift/journal/*1")) > 0 })
 	hshift(t, "throttle", target, "--bandwidth", "10K")
 	return r
 }
@@ -147,7 +147,7 @@ func TestDamagedRunIsNamedAndSortedAgain(t *testing.T) {
 	args := []string{"migrate", source, target, "--key", bitReversed, "--memory", "4M", "--workers", "1"}
 	first := harness.Command(t, slices.Concat(args, []string{"--bandwidth", "1M"})...)
 	check(t, first.Start())
-	harness.Await(t, "a task has finished", func() bool { return len(glob(t, target, ".hshift/journal/*3")) > 0 })
+	harness.Await(t, 2*time.Minute, "a task has finished", func() bool { return len(glob(t, target, ".hshift/journal/*3")) > 0 })
 	check(t, first.Process.Kill())
 	_ = first.Wait()
 	run := glob(t, target, ".hshift/scratch/read-0000000-*")[0]

@@ -48,7 +48,7 @@ func TestAdviceForALiveTable(t *testing.T) {
 func awaitWrites(t *testing.T, table string, want int64) {
 	t.Helper()
 	client, name := rpcClient(t, served(table))
-	harness.Await(t, fmt.Sprintf("the master knows of %d writes", want), func() bool {
+	harness.Await(t, time.Minute, fmt.Sprintf("the master knows of %d writes", want), func() bool {
 		loads, err := client.RegionLoads(t.Context(), name)
 		succeed(t, err)
 		var writes int64

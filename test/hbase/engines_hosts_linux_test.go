@@ -62,7 +62,7 @@ func (e engines) killedSparkTask(t *testing.T) {
 	job := e.startSlowly(t, "spark", table, "--no-verify")
 	task, worker := hang(t, job)
 	worker.Kill()
-	harness.Await(t, fmt.Sprintf("%s has ended with %s", task.Command, worker.Command), func() bool { return !task.Runs() })
+	harness.Await(t, time.Minute, fmt.Sprintf("%s has ended with %s", task.Command, worker.Command), func() bool { return !task.Runs() })
 	e.finish(t, job, table)
 }
 

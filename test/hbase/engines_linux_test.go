@@ -173,7 +173,7 @@ func (e engines) interruptedOnBoth(t *testing.T) {
 			succeed(t, err)
 			holdsAll(t, "the ResourceManager's answer", state, `"state":"KILLED"`, cluster.Queue+`"`, "hshift read")
 		}
-		harness.Await(t, "the processes of "+engine+" have ended with the job", func() bool { return !slices.ContainsFunc(job.host, cluster.Process.Runs) })
+		harness.Await(t, time.Minute, "the processes of "+engine+" have ended with the job", func() bool { return !slices.ContainsFunc(job.host, cluster.Process.Runs) })
 	}
 	harness.Output(t, e.migrate(t, "local", table))
 	sameCells(t, "HBase's scan", shell(t).Scan(table, allVersions), e.want)

@@ -10,6 +10,7 @@ import (
 	"strings"
 	"sync"
 	"testing"
+	"time"
 
 	"github.com/hshift/hshift/internal/hbase"
 	tables "github.com/hshift/hshift/internal/hbase/snapshot"
@@ -88,7 +89,7 @@ func TestRPCRegions(t *testing.T) {
 	}
 
 	sh.Mutate(name, cluster.Cell{Row: "b", Column: "a:q", Timestamp: 1}, cluster.Cell{Row: "c", Column: "a:q", Timestamp: 1})
-	harness.Await(t, "the region's server has reported both writes", func() bool {
+	harness.Await(t, time.Minute, "the region's server has reported both writes", func() bool {
 		loads, err := client.RegionLoads(ctx, table)
 		succeed(t, err)
 		load := loads[regions[1].EncodedName()]

@@ -17,7 +17,7 @@ func compactMinor(t *testing.T, table string, left int) {
 	regions, err := client.Regions(t.Context(), name)
 	succeed(t, err)
 	succeed(t, client.Compact(t.Context(), regions[0], false))
-	harness.Await(t, "the store is compacted", func() bool { return filesInUse(t, table)[0] == left })
+	harness.Await(t, 2*time.Minute, "the store is compacted", func() bool { return filesInUse(t, table)[0] == left })
 }
 
 func TestSyncReadsWhatHasChanged(t *testing.T) {

@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/hshift/hshift/test/cluster"
 	"github.com/hshift/hshift/test/harness"
@@ -136,6 +137,6 @@ func TestSyncDoesNotFloodAStore(t *testing.T) {
 		f.write(largeCells(past+int64(files), fmt.Sprint(files))...)
 		f.sync()
 	}
-	harness.Await(t, "every region is compacted", func() bool { return slices.Max(filesInUse(t, f.to)) == 1 })
+	harness.Await(t, time.Minute, "every region is compacted", func() bool { return slices.Max(filesInUse(t, f.to)) == 1 })
 	f.check()
 }

@@ -46,7 +46,7 @@ func TestFailingDataNodes(t *testing.T) {
 // holding waits until a node has some bytes in a block that is being written.
 func (s site) holding(t *testing.T, node int, data []byte) {
 	t.Helper()
-	harness.Await(t, fmt.Sprintf("DataNode %d holds %d bytes", node, len(data)), func() bool { return len(s.replicas(node, data)) > 0 })
+	harness.Await(t, 2*time.Minute, fmt.Sprintf("DataNode %d holds %d bytes", node, len(data)), func() bool { return len(s.replicas(node, data)) > 0 })
 }
 
 // beginOn returns a writer whose pipeline is the nodes, and has carried the first MiB of data.

@@ -78,7 +78,7 @@ func (s site) placement(t *testing.T) {
 	succeed(t, err)
 	writePlaced(t, p, storage.Placement{Hosts: s.Hosts[3:4], Replication: 2}, data)
 	want := map[string]int64{}
-	harness.Await(t, "all replicas are reported", func() bool {
+	harness.Await(t, 2*time.Minute, "all replicas are reported", func() bool {
 		return !slices.ContainsFunc(s.blocks(t, p), func(b block) bool { return len(b.nodes) < 2 })
 	})
 	for i, b := range s.blocks(t, p) {

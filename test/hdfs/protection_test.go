@@ -33,7 +33,7 @@ func TestRouter(t *testing.T) {
 	}
 	home, err := s.client(t, federated).Path("hdfs://all/user/" + cluster.Alice)
 	succeed(t, err)
-	harness.Await(t, "the Router knows the NameNode", func() bool { _, err := home.Stat(t.Context()); return err == nil })
+	harness.Await(t, 2*time.Minute, "the Router knows the NameNode", func() bool { _, err := home.Stat(t.Context()); return err == nil })
 	t.Run("conformance", func(t *testing.T) { storagetest.Conformance(t, home.Join("conformance")) })
 
 	// A pipeline is mended through the Router, with new tokens for each handshake.

@@ -35,7 +35,7 @@ func (s *site) beginLongJobs(t *testing.T) (finish func(*testing.T)) {
 		j.Cmd = u.command(append([]string{"migrate", url(source), url(j.table), "--key", prefixed, "--bandwidth", "500K"}, flags...)...)
 		j.Stdout, j.Stderr, jobs[name] = &j.output, &j.output, j
 		succeed(t, j.Start())
-		harness.Await(t, "the job "+name+" is paused", func() bool { return throttle(t, j, "--pause").Code == 0 })
+		harness.Await(t, time.Minute, "the job "+name+" is paused", func() bool { return throttle(t, j, "--pause").Code == 0 })
 	}
 	begin("with a keytab", s.stranger(t), keytab...)
 	begin("with a renewable ticket", s.kinit(t, cluster.Brief, "-r", "1h"))
