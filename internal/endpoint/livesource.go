@@ -40,7 +40,7 @@ func (l liveSource) Table(ctx context.Context) (table *source.Table, err error) 
 	return table, l.admit(table)
 }
 
-// temporary opens a table that is written for this session alone.
+// temporary opens a table that write puts into a temporary directory.
 func (l liveSource) temporary(ctx context.Context, write func(context.Context, storage.Path) error) (*source.Table, error) {
 	name, err := os.MkdirTemp("", "hshift-scan-")
 	if err != nil {

@@ -69,10 +69,7 @@ func firstCopy(ctx context.Context, s *endpoint.Session, spec Spec) (*Result, er
 	if err != nil {
 		return nil, err
 	}
-	if !spec.DryRun {
-		err = p.runOnce(ctx)
-	}
-	return p.Result(), err
+	return p.carryOut(ctx, p.runOnce)
 }
 
 var errNoSnapshot = fault.Newf(fault.ErrUsage, "a live table is refreshed from a live table or a snapshot; load other sources with --append, or into a new table")

@@ -54,8 +54,13 @@ func Run(ctx context.Context, s *endpoint.Session, spec Spec) (*Result, error) {
 	if err != nil {
 		return nil, err
 	}
-	if !spec.DryRun {
-		err = p.Run(ctx)
+	return p.carryOut(ctx, p.Run)
+}
+
+// carryOut calls run, unless this is a dry run, and describes the migration.
+func (p *Plan) carryOut(ctx context.Context, run func(context.Context) error) (_ *Result, err error) {
+	if !p.spec.DryRun {
+		err = run(ctx)
 	}
 	return p.Result(), err
 }
